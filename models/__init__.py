@@ -1,0 +1,1 @@
+"""Estimators and statistics on plain arrays: no files, no Dask, no xarray."""

@@ -1,0 +1,1 @@
+"""Everything that touches files or a cluster: study, readers, store, scores and results."""

@@ -1,0 +1,84 @@
+"""The errors that a user can put right. The command line prints them and exits with status 2."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from os import PathLike
+
+_ADDRESS = re.compile(
+    r"(\b[a-z][a-z0-9+.-]*://)(?:[^/\s]*@)?([^\s?#]*)(?:\?\S*[^\s:,.;'\")])?", re.I
+)
+
+
+def redact(text: str) -> str:
+    """Remove the credentials and the query, which may be a signature, from each address in text."""
+    return _ADDRESS.sub(r"\1\2", text)
+
+
+class InputError(Exception):
+    """Bad input, told as `file, line N: cause. remedy`."""
+
+    def __init__(
+        self,
+        cause: str,
+        file: str | PathLike[str] | None = None,
+        line: int | None = None,
+        remedy: str | None = None,
+    ) -> None:
+        super().__init__(cause)
+        self.cause = cause
+        self.file = None if file is None else str(file)
+        self.line = line
+        self.remedy = remedy
+
+    def __str__(self) -> str:
+        place = self.file if self.line is None else f"{self.file}, line {self.line}"
+        sentences = " ".join(
+            text if text.endswith((".", "?")) else f"{text}."
+            for text in (self.cause, self.remedy)
+            if text
+        )
+        return redact(f"{place}: {sentences}" if self.file else sentences)
+
+
+class InputErrors(InputError):
+    """Several problems, reported together so that one round of edits can fix them all."""
+
+    def __init__(self, errors: Iterable[InputError]) -> None:
+        self.errors = list(errors)
+        super().__init__(f"{len(self.errors)} problems")
+
+    def __reduce__(self) -> tuple[type["InputErrors"], tuple[list[InputError]]]:
+        return InputErrors, (self.errors,)
+
+    def __str__(self) -> str:
+        return "\n".join([f"{self.cause}:", *(f"- {error}" for error in self.errors)])
+
+
+class Problems:
+    """Gathers the input errors of independent steps, to raise them as one."""
+
+    def __init__(self) -> None:
+        self._errors: dict[str, InputError] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._errors)
+
+    def add(self, error: InputError) -> None:
+        """Note a problem; one that reads the same as an earlier one is told once."""
+        for one in error.errors if isinstance(error, InputErrors) else [error]:
+            self._errors.setdefault(str(one), one)
+
+    @contextmanager
+    def catch(self) -> Iterator[None]:
+        """Note the input error of a step, if any, and go on."""
+        try:
+            yield
+        except InputError as error:
+            self.add(error)
+
+    def raise_any(self) -> None:
+        """Raise what was noted."""
+        errors = list(self._errors.values())
+        if errors:
+            raise errors[0] if len(errors) == 1 else InputErrors(errors)

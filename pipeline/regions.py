@@ -1,0 +1,42 @@
+"""Sets of genomic intervals: the part of each track that is worth keeping."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+Positions = NDArray[np.integer[Any]]
+
+
+@dataclass(frozen=True)
+class Regions:
+    """For each chromosome, the starts and ends of sorted, disjoint, half-open intervals."""
+
+    spans: Mapping[str, tuple[Positions, Positions]]
+
+    @classmethod
+    def merge(cls, intervals: pd.DataFrame) -> Self:
+        """The union of intervals with the columns `chrom`, `start` and `end`."""
+        spans = {}
+        for chrom, rows in intervals.sort_values("start").groupby("chrom"):
+            start = np.maximum(rows["start"].to_numpy(), 0).astype(np.int32)
+            end = np.maximum.accumulate(rows["end"].to_numpy()).astype(np.int32)
+            opens = np.r_[True, start[1:] > end[:-1]]
+            spans[str(chrom)] = start[opens], end[np.r_[opens[1:], True]]
+        return cls(spans)
+
+    def overlaps(self, chrom: str, start: Positions, end: Positions) -> NDArray[np.bool_]:
+        """Which of the intervals, in any order, share a base with a region of the chromosome."""
+        starts, ends = self.spans[chrom]
+        return starts.searchsorted(end, "left") > ends.searchsorted(start, "right")
+
+    def split(self, parts: int) -> list[Self]:
+        """Deal whole chromosomes into at most `parts` sets of about as many bases each."""
+        bases = {chrom: int((end - start).sum()) for chrom, (start, end) in self.spans.items()}
+        hands: list[list[str]] = [[] for _ in range(min(parts, len(bases)))]
+        for chrom in sorted(bases, key=bases.__getitem__, reverse=True):
+            min(hands, key=lambda hand: sum(bases[name] for name in hand)).append(chrom)
+        return [type(self)({chrom: self.spans[chrom] for chrom in hand}) for hand in hands]

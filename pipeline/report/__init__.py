@@ -1,0 +1,1 @@
+"""The figures and the one-file report of a run."""

@@ -1,0 +1,1 @@
+"""Write a run's results, and open them again."""

@@ -1,0 +1,1 @@
+"""Promoter scores: their equations, and the Dask graph that computes them."""

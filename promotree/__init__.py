@@ -1,0 +1,1 @@
+"""From epigenomic tracks to promoter scores, readable trees and regulatory classes."""
