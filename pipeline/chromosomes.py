@@ -9,9 +9,13 @@ from promotree.pipeline.errors import InputError
 # RefSeq numbers the chromosomes of a species in a row; NCBI's annotations use these names.
 _ACCESSIONS = {
     **{f"NC_{number:06}": str(number) for number in range(1, 23)},
-    **{"NC_000023": "X", "NC_000024": "Y", "NC_012920": "M"},
+    "NC_000023": "X",
+    "NC_000024": "Y",
+    "NC_012920": "M",
     **{f"NC_{66 + number:06}": str(number) for number in range(1, 20)},
-    **{"NC_000086": "X", "NC_000087": "Y", "NC_005089": "M"},
+    "NC_000086": "X",
+    "NC_000087": "Y",
+    "NC_005089": "M",
 }
 
 
