@@ -1,0 +1,59 @@
+"""The names of features, and the one spelling of each."""
+
+import re
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+EXPRESSION = "expression"
+METHYLATION = "methylation"
+METHYLATION_SCORES = ("SMFS", "MMFS", "MMFR", "SMRR")
+OPEN_CHROMATIN = ("DNase", "ATAC")
+
+_SPELLINGS = {
+    EXPRESSION: ("expression", "geneexpression", "rnaseq"),
+    METHYLATION: ("methylation", "dnamethylation"),
+    "H2A.Z": ("h2az", "h2afz", "h2az1"),
+    "DNase": ("dnase", "dnasei", "dnase1", "dnaseseq"),
+    "ATAC": ("atac", "atacseq"),
+    **{score: (score.lower(),) for score in METHYLATION_SCORES},
+}
+_KNOWN = {spelling: name for name, spellings in _SPELLINGS.items() for spelling in spellings}
+_HISTONE_MARK = re.compile(r"(h(?:1|2a|2b|3|4)[krsty])0*(\d+)(me[123]|ac|ub|ph|cr)")
+
+
+def feature_name(text: str) -> str:
+    """The usual spelling of a mark (`h2afz` is `H2A.Z`); any other name stays as typed."""
+    base, colon, suffix = text.strip().partition(":")
+    key = re.sub(r"[\s._-]", "", base.casefold())
+    if mark := _HISTONE_MARK.fullmatch(key):
+        base = f"{mark[1].upper()}{mark[2]}{mark[3]}"
+    return _KNOWN.get(key, base) + colon + suffix
+
+
+def in_region(feature: str, region: str) -> str:
+    """The name of a feature scored in a region: `H3K4me3`, but `H3K36me3:body`."""
+    return feature if region == "promoter" else f"{feature}:{region}"
+
+
+def mark_of(feature: str) -> str:
+    """A feature's name without its region or kind of score."""
+    return feature.partition(":")[0]
+
+
+class Spellings:
+    """Makes names that differ only in letter case one name, spelt as it was first met."""
+
+    def __init__(self) -> None:
+        self._first: dict[str, str] = {}
+
+    def __call__(self, name: str) -> str:
+        """The spelling to use for this name."""
+        return self._first.setdefault(name.casefold(), name)
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """The remedy for an unknown name: the nearest known one, or else the choices."""
+    choices = {choice.casefold(): choice for choice in known}
+    if close := get_close_matches(name.casefold(), choices, n=1):
+        return f"Did you mean '{choices[close[0]]}'?"
+    return f"The choices are {', '.join(list(choices.values())[:60])}"
