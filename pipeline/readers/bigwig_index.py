@@ -1,0 +1,141 @@
+"""The header, the chromosome list and the block index of a bigWig (Kent et al. 2010)."""
+
+import os
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from promotree.pipeline import limits
+from promotree.pipeline.errors import InputError
+
+_BIGWIG = 0x888FFC26
+_CHROMOSOME_TREE = 0x78CA8C91
+_BLOCK_TREE = 0x2468ACE0
+_BYTE_ORDERS: dict[bytes, Literal["<", ">"]] = {
+    _BIGWIG.to_bytes(4, "little"): "<",
+    _BIGWIG.to_bytes(4, "big"): ">",
+}
+# A block is one section: a header and at most 65,535 runs of 12 bytes.
+_LARGEST_SECTION = 24 + 12 * 0xFFFF
+
+Blocks = NDArray[np.void]
+"""Index entries: `chrom`, `start`, `end_chrom`, `end`, and `offset` and `size` in the file."""
+
+
+class BigWig:
+    """An open bigWig whose chromosome list and index have been read and checked."""
+
+    def __init__(self, path: Path, descriptor: int) -> None:
+        self.path = path
+        self._descriptor = descriptor
+        self._size = os.fstat(descriptor).st_size
+        magic = os.pread(descriptor, 4, 0)
+        if magic not in _BYTE_ORDERS:
+            raise InputError(
+                "is not a bigWig file", path, remedy="Check the file and its `format` in the sheet"
+            )
+        self.order = _BYTE_ORDERS[magic]
+        version, chromosomes_at, data_at, index_at, inflated = self._unpack("4xH2xQQQ20xI", 0)
+        # The newest version repeats its signature as the last thing written.
+        if version >= 4 and self.read(self._size - 4, 4) != magic:
+            raise self.damaged("its closing signature is missing")
+        if not index_at:
+            raise InputError("holds no data", path, remedy="Check the step that wrote it")
+        self.compressed = inflated > 0
+        self.section_bytes: int = min(inflated or _LARGEST_SECTION, _LARGEST_SECTION)
+        self.ids, self.lengths = self._read_chromosomes(chromosomes_at)
+        self._blocks = self._read_index(index_at, data_at)
+
+    def blocks(self, chrom: str) -> Blocks:
+        """The index entries of a chromosome, in order of position."""
+        number, numbers = np.uint32(self.ids[chrom]), self._blocks["chrom"]
+        return self._blocks[numbers.searchsorted(number) : numbers.searchsorted(number, "right")]
+
+    def read(self, offset: int, size: int) -> bytes:
+        """Exactly `size` bytes."""
+        data = os.pread(self._descriptor, size, offset) if offset + size <= self._size else b""
+        if len(data) != size:
+            raise self.damaged("it ends too soon")
+        return data
+
+    def damaged(self, sign: str) -> InputError:
+        """The error for a file that contradicts the format or itself."""
+        return InputError(
+            f"is a truncated or damaged bigWig: {sign}",
+            self.path,
+            remedy="Download or write it again",
+        )
+
+    def _unpack(self, layout: str, offset: int) -> tuple[Any, ...]:
+        fields = struct.Struct(self.order + layout)
+        return fields.unpack(self.read(offset, fields.size))
+
+    def _read_chromosomes(self, offset: int) -> tuple[dict[str, int], dict[str, int]]:
+        magic, width, count = self._unpack("I4xI4xQ", offset)
+        if magic != _CHROMOSOME_TREE or not 0 < width <= limits.CHROMOSOME_NAME_BYTES:
+            raise self.damaged("its chromosome list is unreadable")
+        name = [("name", f"S{width}")]
+        leaves = self._leaves(offset + 32, name, [("id", "u4"), ("length", "u4")])
+        # Some writers leave the tail of a longer name after the terminating zero.
+        names = [key.partition(b"\0")[0].decode(errors="replace") for key in leaves["name"]]
+        if not count == len(names) == len(set(names)) == len(set(leaves["id"].tolist())):
+            raise self.damaged("its chromosome list is inconsistent")
+        return (
+            dict(zip(names, leaves["id"].tolist(), strict=True)),
+            dict(zip(names, leaves["length"].tolist(), strict=True)),
+        )
+
+    def _read_index(self, offset: int, data_at: int) -> Blocks:
+        magic, count = self._unpack("I4xQ", offset)
+        if magic != _BLOCK_TREE:
+            raise self.damaged("its index is unreadable")
+        bounds = [(name, "u4") for name in ("chrom", "start", "end_chrom", "end")]
+        blocks = self._leaves(offset + 48, bounds, [("offset", "u8"), ("size", "u8")])
+        if len(blocks) not in (count, *self._unpack("Q", data_at)):
+            raise self.damaged("its index lists the wrong number of blocks")
+        blocks = blocks[np.argsort(blocks["chrom"], kind="stable")]
+        chrom, start = blocks["chrom"], blocks["start"]
+        if (chrom != blocks["end_chrom"]).any() or not np.isin(chrom, [*self.ids.values()]).all():
+            raise self.damaged("its index names unknown chromosomes")
+        if ((start[1:] < start[:-1]) & (chrom[1:] == chrom[:-1])).any():
+            raise self.damaged("its index is out of order")
+        if (blocks["size"] > 2 * _LARGEST_SECTION).any():
+            raise self.damaged("its index lists a block of impossible size")
+        return blocks
+
+    def _leaves(
+        self, root: int, key: list[tuple[str, str]], value: list[tuple[str, str]]
+    ) -> NDArray[np.void]:
+        """Every leaf item of a tree, left to right. Both of the file's trees have this layout."""
+        leaf, branch = np.dtype(key + value), np.dtype([*key, ("child", "u8")])
+        leaves, pending, seen = [np.empty(0, leaf)], [root], set()
+        allowance = min(self._size, limits.BIGWIG_INDEX_BYTES)
+        while pending:
+            node = pending.pop()
+            is_leaf, count = self._unpack("BxH", node)
+            item = (leaf if is_leaf else branch).newbyteorder(self.order)
+            allowance -= 4 + count * item.itemsize
+            if node in seen or allowance < 0:
+                raise self.damaged("its index loops or is impossibly large")
+            seen.add(node)
+            items = np.frombuffer(self.read(node + 4, count * item.itemsize), item)
+            if is_leaf:
+                leaves.append(items.astype(leaf, copy=False))
+            else:
+                pending.extend(items["child"][::-1].tolist())
+        return np.concatenate(leaves)
+
+
+@contextmanager
+def open_bigwig(path: Path) -> Iterator[BigWig]:
+    """Open a bigWig for the length of a `with` block."""
+    try:
+        with path.open("rb", buffering=0) as file:
+            yield BigWig(path, file.fileno())
+    except OSError as error:
+        raise InputError(f"cannot be read: {error.strerror}", path) from error
