@@ -1,0 +1,69 @@
+"""A cluster of worker processes on this machine, reachable from nowhere else."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import dask
+from dask.system import CPU_COUNT
+from distributed import LocalCluster, Nanny
+from distributed.system import MEMORY_LIMIT
+from distributed.utils import silence_logging_cmgr
+
+from promotree.pipeline.cluster import launcher
+from promotree.pipeline.cluster.profiles import Local
+from promotree.pipeline.remote import scratch
+
+_SETTINGS = {
+    "distributed.worker.multiprocessing-method": launcher.START_METHOD,
+    "distributed.nanny.pre-spawn-environ": launcher.WORKER_ENVIRONMENT,
+    # A task's memory is not Dask's to free, so a worker paused for it would stay paused.
+    "distributed.worker.memory.pause": False,
+    "distributed.worker.memory.terminate": False,
+    # There is no dashboard to feed.
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "500ms",
+    "distributed.admin.system-monitor.gil.enabled": False,
+    "distributed.scheduler.http.routes": [],
+    "distributed.worker.http.routes": [],
+}
+
+
+class _Nanny(Nanny):
+    """Stops its worker without waiting for a running task: the store survives any interruption."""
+
+    async def kill(self, timeout: float = 5, reason: str = "nanny-kill") -> None:
+        if self.process is not None and self.process.process is not None and self.is_alive():
+            await self.process.process.kill()
+        await super().kill(timeout=timeout, reason=reason)
+
+
+def worker_count(profile: Local) -> int:
+    """One worker for each core that this process may use, as far as memory allows."""
+    return profile.workers or max(1, min(CPU_COUNT, int(MEMORY_LIMIT / 1e9 / profile.memory_gb)))
+
+
+@contextmanager
+def local_cluster(profile: Local) -> Iterator[LocalCluster]:
+    """Start the workers. They end with this process, even if it is killed."""
+    launcher.warm_up()
+    try:
+        with (
+            silence_logging_cmgr(logging.CRITICAL),
+            dask.config.set(_SETTINGS),
+            launcher.environment(launcher.WORKER_ENVIRONMENT),
+            LocalCluster(
+                n_workers=worker_count(profile),
+                threads_per_worker=1,
+                worker_class=_Nanny,
+                host="127.0.0.1",
+                dashboard_address="127.0.0.1:0",
+                scheduler_kwargs={"dashboard": False},
+                silence_logs=logging.CRITICAL,
+                env=dict(os.environ),  # The launcher's own may be out of date.
+            ) as cluster,
+        ):
+            yield cluster
+    finally:
+        scratch.sweep()
