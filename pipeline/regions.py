@@ -33,6 +33,25 @@ class Regions:
         starts, ends = self.spans[chrom]
         return starts.searchsorted(end, "left") > ends.searchsorted(start, "right")
 
+    def covers(self, other: Self) -> bool:
+        """Whether every base of `other` is in these regions."""
+        for chrom, (start, end) in other.spans.items():
+            if chrom not in self.spans:
+                return False
+            starts, ends = self.spans[chrom]
+            within = starts.searchsorted(start, "right") - 1
+            if (within < 0).any() or (ends[within] < end).any():
+                return False
+        return True
+
+    def to_frame(self) -> pd.DataFrame:
+        """The intervals, as `merge` takes them."""
+        starts, ends = zip(*self.spans.values(), strict=True)
+        chrom = pd.Categorical(list(self.spans)).repeat([len(start) for start in starts])
+        return pd.DataFrame(
+            {"chrom": chrom, "start": np.concatenate(starts), "end": np.concatenate(ends)}
+        )
+
     def split(self, parts: int) -> list[Self]:
         """Deal whole chromosomes into at most `parts` sets of about as many bases each."""
         bases = {chrom: int((end - start).sum()) for chrom, (start, end) in self.spans.items()}

@@ -1,0 +1,167 @@
+"""The scores of Budden et al. 2014 and 2015, a function each.
+
+Each takes one chromosome's rows, the windows of its genes and the settings, and gives one number
+a gene.
+"""
+
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from promotree.pipeline.scoring.ranges import Floats, Indices, pair_sums, range_sums
+from promotree.pipeline.scoring.windows import Loci, Scoring, Windows
+from promotree.pipeline.tracks import Kind, Rows
+
+READS_PER_LIBRARY = 10_000_000
+
+
+def coverage_sum(runs: Rows, at: Windows, _: Scoring) -> Floats:
+    """The sum of tags: the per-base values in the window. A gap is 0."""
+    first, last = _overlapping(runs["start"], runs["end"], at)
+    mass = np.multiply(runs["value"], runs["end"] - runs["start"], dtype=np.float64)
+    sums = range_sums(mass, first + 1, last - 1)
+    for gene, run in ((last > first, first), (last > first + 1, last - 1)):
+        sums[gene] += _value_within(runs, run[gene], at.low[gene], at.high[gene])
+    return sums
+
+
+def coverage_decay(runs: Rows, at: Windows, scoring: Scoring) -> Floats:
+    """Each base's value times exp(-|d| / decay length)."""
+    before, total = _decay_integral(scoring.reach, scoring.decay_length)
+    start, end = runs["start"].astype(np.intp), runs["end"].astype(np.intp)
+    value = runs["value"].astype(np.float64)
+    first, last = _overlapping(runs["start"], runs["end"], at)
+    sums = np.zeros(len(first))
+    columns = first, last, at.low, at.high, at.tss - scoring.reach
+    for gene, (i, j, low, high, origin) in enumerate(np.transpose(columns).tolist()):
+        table = before[low - origin : high - origin + 1]
+        weight = table.take(end[i:j] - low, mode="clip")
+        weight -= table.take(start[i:j] - low, mode="clip")
+        sums[gene] = value[i:j] @ weight
+    tss = Windows(np.maximum(at.low, at.tss), np.minimum(at.high, at.tss + 1), at.tss)
+    run, past = _overlapping(runs["start"], runs["end"], tss)
+    covered = (run < past) & (tss.low < tss.high)
+    sums[covered] += total * value[run[covered]]
+    return sums
+
+
+def read_count(reads: Rows, at: Windows, _: Scoring) -> Floats:
+    """The reads in the window."""
+    first, last = _within(reads["start"], at)
+    return (last - first).astype(np.float64)
+
+
+def read_decay(reads: Rows, at: Windows, scoring: Scoring) -> Floats:
+    """exp(-|d| / decay length) for each read."""
+    return _decayed(reads["start"], np.broadcast_to(1.0, len(reads["start"])), at, scoring)
+
+
+def peak_sum(peaks: Rows, at: Windows, _: Scoring) -> Floats:
+    """Each peak's signalValue times its bases in the window."""
+    return pair_sums(
+        lambda gene, peak: _value_within(peaks, peak, at.low[gene], at.high[gene]),
+        *_overlapping(peaks["start"], np.maximum.accumulate(peaks["end"]), at),
+    )
+
+
+def peak_decay(peaks: Rows, at: Windows, scoring: Scoring) -> Floats:
+    """The TF association strength: each signalValue times exp(-|d| / decay length) at its summit."""
+    order = peaks["summit"].argsort(kind="stable")
+    return _decayed(peaks["summit"][order], peaks["value"][order], at, scoring)
+
+
+def peak_binary(peaks: Rows, at: Windows, _: Scoring) -> Floats:
+    """1 if a peak has a base in the window."""
+    first, last = _overlapping(peaks["start"], np.maximum.accumulate(peaks["end"]), at)
+    return (first < last).astype(np.float64)
+
+
+def smfs(sites: Rows, at: Windows, _: Scoring) -> Floats:
+    """Sum of methylation fractions by site, in percent."""
+    first, last = _within(sites["start"], at)
+    return np.where(first < last, range_sums(sites["percent"], first, last), np.nan)
+
+
+def mmfs(sites: Rows, at: Windows, scoring: Scoring) -> Floats:
+    """Mean methylation fraction by site, in percent."""
+    return smfs(sites, at, scoring) / np.maximum(read_count(sites, at, scoring), 1)
+
+
+def mmfr(calls: Rows, at: Windows, _: Scoring) -> Floats:
+    """Mean methylation fraction by region: the percentage of all reads that are methylated."""
+    first, last = _within(calls["start"], at)
+    depth = np.where(first < last, range_sums(calls["depth"], first, last), np.nan)
+    return 100 * range_sums(calls["methylated"], first, last) / depth
+
+
+def smrr(calls: Rows, at: Windows, scoring: Scoring) -> Floats:
+    """Sum of scaled methylation reads by region: each one times exp(-|d| / decay length)."""
+    first, last = _within(calls["start"], at)
+    return np.where(first < last, _decayed(calls["start"], calls["methylated"], at, scoring), np.nan)
+
+
+EQUATIONS: Mapping[Kind, Mapping[str, Callable[[Rows, Windows, Scoring], Floats]]] = {
+    "coverage": {"sum": coverage_sum, "decay": coverage_decay},
+    "reads": {"sum": read_count, "decay": read_decay},
+    "peaks": {"sum": peak_sum, "decay": peak_decay, "binary": peak_binary},
+    "calls": {"SMFS": smfs, "MMFS": mmfs, "MMFR": mmfr, "SMRR": smrr},
+    "levels": {"SMFS": smfs, "MMFS": mmfs},
+}
+
+
+def score_windows(
+    kind: Kind, rows: Rows, at: Windows, scoring: Scoring, reads: int | None = None
+) -> Floats:
+    """A score in any windows. `reads` is the size of a read track's library."""
+    if kind == "calls" and scoring.min_depth > 1:
+        deep = rows["depth"] >= scoring.min_depth
+        rows = {name: column[deep] for name, column in rows.items()}
+    scores = EQUATIONS[kind][scoring.score](rows, at, scoring)
+    return scores * (READS_PER_LIBRARY / reads) if reads else scores
+
+
+def score_genes(
+    kind: Kind, rows: Rows, genes: Loci, scoring: Scoring, reads: int | None = None
+) -> Floats:
+    """A score for the genes of one chromosome. A body's sum is scaled to the promoter's width."""
+    scores = score_windows(kind, rows, scoring.windows(genes), scoring, reads)
+    if scoring.region == "body" and scoring.score in ("sum", "SMFS"):
+        scores *= (2 * scoring.window + 1) / (genes.end - genes.start)
+    return scores
+
+
+def _within(position: NDArray[Any], at: Windows) -> tuple[Indices, Indices]:
+    """The range of sorted positions in each window."""
+    return position.searchsorted(at.low), position.searchsorted(at.high)
+
+
+def _overlapping(start: NDArray[Any], end: NDArray[Any], at: Windows) -> tuple[Indices, Indices]:
+    """The range of intervals that touch each window; `start` and `end` both ascend."""
+    return end.searchsorted(at.low, "right"), start.searchsorted(at.high)
+
+
+def _value_within(rows: Rows, row: Indices, low: NDArray[Any], high: NDArray[Any]) -> Floats:
+    bases = np.minimum(rows["end"][row], high) - np.maximum(rows["start"][row], low)
+    return np.multiply(rows["value"][row], np.maximum(bases, 0), dtype=np.float64)
+
+
+def _decayed(position: NDArray[Any], weight: NDArray[Any], at: Windows, scoring: Scoring) -> Floats:
+    def term(gene: Indices, row: Indices) -> Floats:
+        decay: Floats = np.exp(-np.abs(position[row] - at.tss[gene]) / scoring.decay_length)
+        return decay * weight[row]
+
+    return pair_sums(term, *_within(position, at))
+
+
+@lru_cache(8)
+def _decay_integral(reach: int, decay_length: int) -> tuple[Floats, float]:
+    """A table whose differences are the weights of runs of bases, and the weight of all bases.
+
+    Entry k is the weight before offset k - reach. Past the TSS, the total is taken off it: summed
+    inward from each end, far weights keep their precision. The run over the TSS is owed the total.
+    """
+    inward = np.exp(np.arange(-reach, 0) / decay_length).cumsum()
+    return np.r_[0, inward, -inward[::-1], 0], float(2 * inward[-1] + 1)

@@ -1,0 +1,135 @@
+"""A track's rows as a Zarr group: chromosomes end to end, positions as small differences."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import zarr
+from numpy.typing import NDArray
+from zarr.codecs import BloscCodec, Crc32cCodec
+
+from promotree.pipeline.errors import InputError
+from promotree.pipeline.folder import Folder
+from promotree.pipeline.tracks import COLUMNS, Kind, Rows, Track, no_rows
+
+CHUNK_ROWS = 1 << 19
+
+RowRanges = Mapping[str, tuple[int, int]]
+"""For each chromosome, its first row and one past its last."""
+
+
+def encode(rows: Rows) -> Rows:
+    """Swap positions for gaps, lengths and offsets, which compress several times better."""
+    stored = dict(rows)
+    start = stored.pop("start")
+    end = stored.pop("end", start)
+    stored["gap"] = start.copy()
+    stored["gap"][1:] -= end[:-1]
+    if "end" in rows:
+        stored["length"] = end - start
+    if "summit" in rows:
+        stored["offset"] = stored.pop("summit") - start
+    return stored
+
+
+def decode(stored: Rows) -> Rows:
+    """The inverse of `encode`."""
+    rows = dict(stored)
+    if "length" in rows:
+        length = rows.pop("length")
+        rows["end"] = np.cumsum(rows.pop("gap") + length, dtype=np.int32)
+        rows["start"] = rows["end"] - length
+    else:
+        rows["start"] = np.cumsum(rows.pop("gap"), dtype=np.int32)
+    if "offset" in rows:
+        rows["summit"] = rows["start"] + rows.pop("offset")
+    return rows
+
+
+def write_part(folder: Folder, track: Track) -> RowRanges:
+    """Write a track into an empty folder, holding little more than a chromosome in memory."""
+    ranges: dict[str, tuple[int, int]] = {}
+
+    def encoded() -> Iterator[Rows]:
+        first = 0
+        for chrom, rows in track.chromosomes:
+            ranges[chrom] = first, first + len(rows["start"])
+            first = ranges[chrom][1]
+            yield encode(rows)
+
+    group = zarr.create_group(folder.zarr(read_only=False), attributes={"kind": track.kind})
+    arrays: dict[str, zarr.Array[Any]] = {}
+    for block in _whole_chunks(encoded(), encode(no_rows(track.kind))):
+        for name, values in block.items():
+            if name in arrays:
+                arrays[name].append(values)
+            else:
+                arrays[name] = _create(group, name, values)
+    return ranges
+
+
+def _whole_chunks(pieces: Iterable[Rows], empty: Rows) -> Iterator[Rows]:
+    """Regroup rows so that only the last block ends within a chunk, and none is written twice."""
+    waiting, count = [empty], 0
+
+    def joined() -> Rows:
+        return {name: np.concatenate([piece[name] for piece in waiting]) for name in empty}
+
+    for piece in pieces:
+        waiting.append(piece)
+        count += len(piece["gap"])
+        if count >= 4 * CHUNK_ROWS:
+            rows, cut = joined(), count - count % CHUNK_ROWS
+            waiting, count = [{name: rows[name][cut:].copy() for name in rows}], count - cut
+            yield {name: values[:cut] for name, values in rows.items()}
+    yield joined()
+
+
+def _create(group: zarr.Group, name: str, values: NDArray[Any]) -> "zarr.Array[Any]":
+    array = group.create_array(
+        name,
+        shape=values.shape,
+        dtype=values.dtype,
+        chunks=(max(1, min(CHUNK_ROWS, len(values))),),
+        compressors=[BloscCodec(cname="zstd", clevel=1, shuffle="shuffle"), Crc32cCodec()],
+        dimension_names=["row"],
+        config={"write_empty_chunks": True},
+    )
+    array[:] = values
+    return array
+
+
+class PartReader:
+    """Reads the chromosomes of a part. Taken in stored order, each chunk is inflated once."""
+
+    def __init__(self, folder: Folder, kind: Kind, ranges: RowRanges) -> None:
+        self._folder = folder
+        self._kind = kind
+        self._ranges = ranges
+        store = folder.zarr(read_only=True)
+        arrays = {
+            name: zarr.open_array(store, path=name, mode="r", zarr_format=3)
+            for name in encode(no_rows(kind))
+        }
+        self._size = arrays["gap"].chunks[0]
+        self._chunk = lru_cache(2)(lambda i: {name: a.blocks[i] for name, a in arrays.items()})
+
+    def read(self, chrom: str) -> Rows:
+        """The rows of one chromosome."""
+        first, last = self._ranges[chrom]
+        if first == last:
+            return no_rows(self._kind)
+        numbers = range(first // self._size, (last - 1) // self._size + 1)
+        try:
+            chunks = [(self._chunk(number), number * self._size) for number in numbers]
+        except ValueError as error:
+            remedy = "Delete this folder and run again, and the track is read afresh"
+            raise InputError(f"is damaged ({error})", self._folder.location, None, remedy) from error
+        rows = decode(
+            {
+                name: np.concatenate([c[name][max(first - at, 0) : last - at] for c, at in chunks])
+                for name in chunks[0][0]
+            }
+        )
+        return {name: rows[name] for name in COLUMNS[self._kind]}

@@ -1,0 +1,120 @@
+"""Find, add and open tracks, with no lock and no rename. docs/store.md specifies the layout."""
+
+import io
+import json
+import uuid
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from os import PathLike, fspath
+from typing import Self
+
+import pandas as pd
+import pyarrow as pa
+from pydantic import ValidationError
+
+from promotree.pipeline import files
+from promotree.pipeline.errors import InputError
+from promotree.pipeline.folder import Folder
+from promotree.pipeline.regions import Regions
+from promotree.pipeline.store.fingerprints import FORMAT_VERSION, fingerprint
+from promotree.pipeline.store.parts import PartReader, write_part
+from promotree.pipeline.store.records import Part, StoredTrack
+from promotree.pipeline.tracks import Rows, Track
+
+MARKER = "promotree-store.json"
+
+
+@dataclass(frozen=True)
+class Store:
+    """Tracks by the fingerprint of their source, and small cached tables by name."""
+
+    folder: Folder
+
+    @classmethod
+    def open(cls, location: str | PathLike[str]) -> Self:
+        """Open a store, or start one in a folder that is empty or absent."""
+        folder = Folder(files.absolute(fspath(location)))
+        if not folder.names():
+            folder.write(MARKER, json.dumps({"format_version": FORMAT_VERSION}).encode())
+        try:
+            version = json.loads(folder.read(MARKER) or "")["format_version"]
+        except (ValueError, KeyError, TypeError) as error:
+            cause = f"holds other files, and no readable {MARKER}"
+            raise InputError(cause, folder.location, remedy="Name a new or empty folder") from error
+        if version != FORMAT_VERSION:
+            cause = f"is a store of format {version}; this promotree reads format {FORMAT_VERSION}"
+            raise InputError(cause, folder.location, remedy="Upgrade, or name another store")
+        return cls(folder)
+
+    def find(self, source: str, keep: Regions) -> StoredTrack | None:
+        """The smallest whole copy of a source that holds all of `keep`."""
+        wanted = fingerprint(keep.to_frame())
+        found = []
+        for regions, track in self._records(source):
+            if regions != wanted:
+                kept = self.load(f"regions/{regions}")
+                if kept is None or not Regions.merge(kept).covers(keep):
+                    continue
+            if all(self._size(part.path) == part.size for part in track.parts):
+                found.append(track)
+        return min(found, key=lambda track: sum(part.size for part in track.parts), default=None)
+
+    def tracks(self) -> list[StoredTrack]:
+        """Every finished track."""
+        sources = (self.folder / "tracks").names()
+        return [track for source in sources for _, track in self._records(source)]
+
+    def write(self, source: str, track: Track) -> Part:
+        """Write a part under a name of its own. It counts for nothing until it is committed."""
+        path = f"tracks/{source}/{uuid.uuid4().hex}.zarr"
+        try:
+            rows = write_part(self.folder / path, track)
+        except BaseException:
+            self.folder.remove_all(path)
+            raise
+        return Part(path=path, rows=dict(rows), size=self._size(path))
+
+    def commit(self, source: str, keep: Regions, track: StoredTrack) -> None:
+        """Record that these parts are the whole of a source within `keep`."""
+        frame = keep.to_frame()
+        regions = fingerprint(frame)
+        if not self.folder.exists(f"regions/{regions}.parquet"):
+            self.save(f"regions/{regions}", frame)
+        self.folder.write(f"tracks/{source}/{regions}.json", track.model_dump_json().encode())
+
+    def discard(self, parts: Iterable[Part]) -> None:
+        """Delete parts that will not be committed."""
+        for part in parts:
+            self.folder.remove_all(part.path)
+
+    def read(self, track: StoredTrack, chromosomes: Collection[str]) -> Iterator[tuple[str, Rows]]:
+        """The rows of those of the chromosomes on which the track has data."""
+        for part in track.parts:
+            if wanted := [chrom for chrom in part.rows if chrom in chromosomes]:
+                reader = PartReader(self.folder / part.path, track.kind, part.rows)
+                yield from ((chrom, reader.read(chrom)) for chrom in wanted)
+
+    def save(self, name: str, frame: pd.DataFrame) -> None:
+        """Cache a table, with its `attrs`."""
+        self.folder.write(f"{name}.parquet", frame.to_parquet(write_page_checksum=True))
+
+    def load(self, name: str) -> pd.DataFrame | None:
+        """A cached table, or None if it is absent or damaged."""
+        content = self.folder.read(f"{name}.parquet") or b""
+        try:
+            return pd.read_parquet(io.BytesIO(content), page_checksum_verification=True)
+        except (pa.ArrowException, OSError):
+            return None
+
+    def _records(self, source: str) -> Iterator[tuple[str, StoredTrack]]:
+        folder = self.folder / "tracks" / source
+        for name in folder.names():
+            if name.endswith(".json"):
+                try:
+                    track = StoredTrack.model_validate_json(folder.read(name) or "")
+                except ValidationError:
+                    continue  # torn by a power cut: the track is read again
+                yield name.removesuffix(".json"), track
+
+    def _size(self, path: str) -> int:
+        return sum((self.folder / path).sizes().values())
