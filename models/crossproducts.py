@@ -1,0 +1,172 @@
+"""Least squares from cross-products, so that fitting every prefix of the genes costs one pass.
+
+A matrix of cross-products is Z'Z, where Z has a row for each gene and, as columns, a constant,
+the terms of the equation and then the responses. Those of disjoint sets of genes add up.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from promotree.models.nodes import Equation, Floats, Indices
+
+# A sum of squares below this share of its whole is rounding error.
+NEGLIGIBLE = 1e-10
+
+
+class Design:
+    """The matrix Z of a set of genes, standardised so that its sums lose no precision.
+
+    Each predictor is a term, 0 where it is missing. A predictor with missing scores has a second
+    term that marks them. The responses are `y` and, if given, `y_test`, on the scale of `y`.
+    """
+
+    def __init__(
+        self, X: Floats, y: Floats, predictors: Sequence[int], y_test: Floats | None = None
+    ) -> None:
+        self.X = np.asfortranarray(X)
+        self.predictors = tuple(predictors)
+        self.responses = 1 if y_test is None else 2
+        scores = self.X[:, list(predictors)]
+        absent = np.isnan(scores)
+        self._marked = np.flatnonzero(absent.any(axis=0))
+        self._centre, self._scale = _centre_and_scale(scores)
+        self._y_centre, self._y_scale = (float(v[0]) for v in _centre_and_scale(y[:, None]))
+        responses = np.column_stack([y] if y_test is None else [y, y_test])
+        columns = [
+            np.ones(len(y)),
+            np.where(absent, 0, (scores - self._centre) / self._scale),
+            absent[:, self._marked],
+            (responses - self._y_centre) / self._y_scale,
+        ]
+        self.Z = np.ascontiguousarray(np.column_stack(columns))
+        self._owner = np.array(self.predictors, dtype=np.intp)[
+            np.r_[np.arange(len(predictors)), self._marked]
+        ]
+
+    def columns(self, predictors: Sequence[int]) -> Indices:
+        """The columns of Z for an equation on some of the predictors."""
+        used = np.isin(self._owner, predictors)
+        return np.flatnonzero(np.r_[True, used, [True] * self.responses])
+
+    def products(self, rows: Indices) -> Floats:
+        """The cross-products of some of the genes."""
+        block = self.Z.take(rows, axis=0)
+        return block.T @ block
+
+    def equation(
+        self,
+        products: Floats,
+        predictors: Sequence[int],
+        parent: Equation | None = None,
+        shrinkage: float = 0.0,
+    ) -> Equation:
+        """The least-squares equation of `y` for the genes with these cross-products.
+
+        A term that is constant among them gets 0, and collinear terms share their weight. With
+        `shrinkage`, slopes are drawn toward the parent's by a ridge penalty of that many times
+        the residual variance, in standard units.
+        """
+        count, own = len(self.predictors), list(self.predictors)
+        products, typical = self._fill_missing(products)
+        mean = products[0] / products[0, 0]
+        centred = products - np.outer(products[0], mean)
+        varies = np.diag(centred) > NEGLIGIBLE * np.maximum(np.diag(products), 1)
+        terms = 1 + np.flatnonzero(varies[1 : -self.responses] & np.isin(self._owner, predictors))
+        xx, xy = centred[np.ix_(terms, terms)], centred[terms, -self.responses]
+        weights = np.zeros(len(mean))
+        weights[terms] = _solve(xx, xy)
+        if parent and shrinkage:
+            residual = centred[-self.responses, -self.responses] - weights[terms] @ xy
+            ridge = shrinkage * max(residual, 0) / max(products[0, 0] - len(terms) - 1, 1)
+            prior = np.zeros(len(mean))
+            prior[1 : 1 + count] = parent.coef[own] * self._scale / self._y_scale
+            weights[terms] = _solve(xx + ridge * np.eye(len(terms)), xy + ridge * prior[terms])
+
+        level = self._y_centre + self._y_scale * (mean[-self.responses] - weights @ mean)
+        slopes = self._y_scale * weights[1 : 1 + count] / self._scale
+        fills = slopes * (self._centre + self._scale * typical)
+        fills[self._marked] += self._y_scale * weights[1 + count : -self.responses]
+        coef, missing = np.zeros((2, self.X.shape[1]))
+        coef[own], missing[own] = slopes, fills
+        return Equation(float(level - slopes @ self._centre), coef, missing)
+
+    def _fill_missing(self, products: Floats) -> tuple[Floats, Floats]:
+        """The cross-products with missing scores at these genes' own means, and those means."""
+        count = len(self.predictors)
+        markers = 1 + count + np.arange(len(self._marked))
+        present = np.full(count, products[0, 0])
+        present[self._marked] -= products[0, markers]
+        typical = products[0, 1 : 1 + count] / np.maximum(present, 1)
+        fill = np.eye(len(products))
+        fill[markers, 1 + self._marked] = typical[self._marked]
+        return fill.T @ products @ fill, typical
+
+
+def side_products(Z: Floats, cuts: Indices) -> tuple[Floats, Floats]:
+    """The cross-products of `Z[:cut]` and of `Z[cut:]` for rising cuts, each (cuts, k, k)."""
+    blocks = np.empty((len(cuts) + 1, Z.shape[1], Z.shape[1]))
+    for block, (start, end) in zip(blocks, pairwise([0, *cuts.tolist(), len(Z)]), strict=True):
+        rows = Z[start:end]
+        rows.T.dot(rows, out=block)
+    below = blocks.cumsum(axis=0, out=blocks)
+    return below[:-1], below[-1] - below[:-1]
+
+
+def squared_error(products: Floats, ridge: float) -> Floats:
+    """The residual sum of squares of the last column on the others, for a stack of products.
+
+    The `ridge` penalty is part of the result, which therefore never falls as genes are added.
+    """
+    factor = np.linalg.cholesky(products + ridge * np.eye(products.shape[-1]))
+    return factor[..., -1, -1] ** 2 - ridge
+
+
+def fit_sums(products: Floats, responses: int, genes: int) -> Floats:
+    """Fit the first response and compare the fitted values f with the last response t.
+
+    Returns n and the sums of f, t, ff, ft and tt along the first axis: sums that add up over
+    the leaves of a tree. `genes`, the size of the whole design, sets the scale of rounding error.
+    """
+    terms = products.shape[-1] - responses
+    # The small ridge lets constant and collinear terms through. The large one, on the responses,
+    # allows a perfect fit and touches no part of the factor that is read.
+    padding = np.r_[np.full(terms, 0.01 * NEGLIGIBLE * genes), np.full(responses, genes)]
+    factor = np.linalg.cholesky(products + np.diag(padding))
+    fitted, tested = factor[..., terms, :terms], factor[..., -1, :terms]
+    return np.array(
+        [
+            products[..., 0, 0],
+            products[..., 0, terms],
+            products[..., 0, -1],
+            (fitted * fitted).sum(axis=-1),
+            (fitted * tested).sum(axis=-1),
+            products[..., -1, -1],
+        ]
+    )
+
+
+def adjusted_r2(sums: Floats, terms: int) -> Floats:
+    """The papers' adj. R2, from the squared correlation that `fit_sums` implies."""
+    n, f, t, ff, ft, tt = sums
+    spread_f, spread_t = ff - f * f / n, tt - t * t / n
+    varies = np.minimum(spread_f, spread_t) > 100 * NEGLIGIBLE * n
+    r2 = np.divide((ft - f * t / n) ** 2, spread_f * spread_t, out=np.zeros_like(n), where=varies)
+    return np.asarray(1 - (1 - np.minimum(r2, 1)) * (n - 1) / (n - terms - 1))
+
+
+def _centre_and_scale(values: Floats) -> tuple[Floats, Floats]:
+    """Each column's mean and standard deviation without NaN; a constant is not magnified."""
+    present = ~np.isnan(values)
+    count = np.maximum(present.sum(axis=0), 1)
+    centre = values.sum(axis=0, where=present) / count
+    scale = np.sqrt(((values - centre) ** 2).sum(axis=0, where=present) / count)
+    return centre, np.where(scale > NEGLIGIBLE * np.abs(centre), scale, np.abs(centre) + 1)
+
+
+def _solve(xx: Floats, xy: Floats) -> Floats:
+    """The normal equations' solution of least norm, with every term on the same scale."""
+    scale = np.sqrt(np.diag(xx))
+    unit = np.linalg.lstsq(xx / np.outer(scale, scale), xy / scale, rcond=NEGLIGIBLE)[0]
+    return np.asarray(unit / scale, dtype=np.float64)

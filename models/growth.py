@@ -1,0 +1,113 @@
+"""Growing a tree one leaf at a time, by least squares."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from promotree.models.crossproducts import Design, squared_error
+from promotree.models.nodes import Indices
+from promotree.models.splits import Shape, divide, leaf_rows, orderings
+from promotree.models.thresholds import RIDGE, Profile, best_profile
+
+# The way from the root to a node: each split's feature, and whether the way goes high.
+Path = tuple[tuple[int, bool], ...]
+REFINE = True
+LOOK = 1
+
+
+class Grower:
+    """Grows trees on some rows of a design. `exact` is passed to every search for a threshold."""
+
+    def __init__(self, design: Design, rows: Indices, min_leaf: int, *, exact: bool) -> None:
+        self.design = design
+        self.rows = rows
+        self.min_leaf = min_leaf
+        self.exact = exact
+        self._gains: dict[Path, list[tuple[float, int]]] = {}
+
+    def shapes(self) -> Iterator[Shape]:
+        """Trees of 2, 3, ... leaves, for as long as a leaf can be split."""
+        shape = self._grow(None)
+        if shape is None:
+            return
+        yield shape
+        rivals = [self._split(self.rows, [f], exact=False) for _, f in self._gains[()][1:LOOK]]
+        grown = [tree for stump in [shape, *rivals] if stump and (tree := self._grow(stump))]
+        shape = min(grown, key=self._tree_error, default=None)
+        while shape:
+            yield shape
+            shape = self._grow(shape)
+
+    def refine(self, shape: Shape | None, rows: Indices, path: Path | None = None) -> Shape | None:
+        """Move each threshold, from the root down, to where the leaves below it fit best.
+
+        With a `path`, only the splits along it move.
+        """
+        if shape is None or path == ():
+            return shape
+        profiles = [
+            Profile(self.design, ordering, self.min_leaf, shape.low, shape.high)
+            for ordering in orderings(self.design.X, rows, shape.split.feature)
+        ]
+        best = best_profile(profiles, exact=self.exact)
+        split = shape.split
+        if best and best.error < self._tree_error(shape, rows):
+            split = best.split
+        sides = zip((shape.low, shape.high), divide(self.design.X, rows, split), strict=True)
+        low, high = (
+            self.refine(child, genes, path and (path[1:] if path[0][1] == side else ()))
+            for side, (child, genes) in enumerate(sides)
+        )
+        return Shape(split, low, high)
+
+    def _grow(self, shape: Shape | None) -> Shape | None:
+        """Split the leaf that gains most, then let the splits above it adjust."""
+        leaves = dict(zip(_paths(shape), leaf_rows(self.design.X, self.rows, shape), strict=True))
+        for path, rows in leaves.items():
+            if path not in self._gains:
+                self._gains[path] = self._rank_features(rows)
+        open_leaves = [path for path in leaves if self._gains[path]]
+        for path in sorted(open_leaves, key=lambda path: -self._gains[path][0][0]):
+            ranked = [feature for _, feature in self._gains[path]]
+            stump = self._split(leaves[path], ranked if self.exact else ranked[:1], self.exact)
+            if stump:
+                tree = _graft(shape, path, stump)
+                return self.refine(tree, self.rows, path) if REFINE else tree
+        return None
+
+    def _rank_features(self, rows: Indices) -> list[tuple[float, int]]:
+        """The fall in squared error that each feature offers on the grid, greatest first."""
+        whole = self._tree_error(None, rows)
+        gains = [
+            (whole - min(profile.error for profile in self._profiles(rows, feature)), feature)
+            for feature in range(self.design.X.shape[1] if len(rows) >= 2 * self.min_leaf else 0)
+        ]
+        return sorted((gain for gain in gains if gain[0] > RIDGE), key=lambda gain: -gain[0])
+
+    def _split(self, rows: Indices, features: list[int], exact: bool) -> Shape | None:
+        profiles = [profile for feature in features for profile in self._profiles(rows, feature)]
+        best = best_profile(profiles, exact=exact)
+        return Shape(best.split) if best else None
+
+    def _profiles(self, rows: Indices, feature: int) -> list[Profile]:
+        found = orderings(self.design.X, rows, feature)
+        return [Profile(self.design, ordering, self.min_leaf) for ordering in found]
+
+    def _tree_error(self, shape: Shape | None, rows: Indices | None = None) -> float:
+        leaves = leaf_rows(self.design.X, self.rows if rows is None else rows, shape)
+        return sum(float(squared_error(self.design.products(leaf), RIDGE)) for leaf in leaves)
+
+
+def _paths(shape: Shape | None, path: Path = ()) -> Iterator[Path]:
+    if shape is None:
+        yield path
+    else:
+        yield from _paths(shape.low, (*path, (shape.split.feature, False)))
+        yield from _paths(shape.high, (*path, (shape.split.feature, True)))
+
+
+def _graft(shape: Shape | None, path: Path, stump: Shape) -> Shape:
+    if shape is None:
+        return stump
+    if path[0][1]:
+        return replace(shape, high=_graft(shape.high, path[1:], stump))
+    return replace(shape, low=_graft(shape.low, path[1:], stump))

@@ -1,0 +1,211 @@
+"""A fitted tree of linear models, as plain values that need no scikit-learn.
+
+Throughout, `X` is genes x features, on the scale the tree was fitted on, with NaN for missing.
+"""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+
+ROOT = "all"
+
+
+@dataclass(frozen=True, eq=False)
+class Equation:
+    """A linear model: a feature adds `coef` times its score, or `missing` where it has none."""
+
+    intercept: float
+    coef: Floats
+    missing: Floats
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Equation)
+            and self.intercept == other.intercept
+            and np.array_equal(self.coef, other.coef)
+            and np.array_equal(self.missing, other.missing)
+        )
+
+    def terms(self, X: ArrayLike) -> Floats:
+        """What each feature adds to each gene's prediction, (genes, features)."""
+        scores = _scores(X, len(self.coef))
+        return np.where(np.isnan(scores), self.missing, scores * self.coef)
+
+    def predict(self, X: ArrayLike) -> Floats:
+        """Predicted expression, (genes,)."""
+        return np.asarray(self.intercept + self.terms(X).sum(axis=1))
+
+
+@dataclass(frozen=True)
+class Split:
+    """Sends a gene low if its score in column `feature` is at most `threshold`.
+
+    An infinite threshold parts the genes that have a score (low) from those that lack one (high).
+    """
+
+    feature: int
+    threshold: float
+    missing_low: bool
+
+    @property
+    def on_missing(self) -> bool:
+        """Whether the split asks only if the score was measured."""
+        return math.isinf(self.threshold)
+
+    def is_low(self, score: Floats) -> Mask:
+        """Which of the feature's scores go to the low side."""
+        return ~(score > self.threshold) if self.missing_low else score <= self.threshold
+
+    def child_names(self, parent: str, feature_names: Sequence[str]) -> tuple[str, str]:
+        """The names of the low and high children of the node named `parent`."""
+        stem = ("" if parent == ROOT else f"{parent}/") + feature_names[self.feature]
+        low, high = ("(measured)", "(missing)") if self.on_missing else ("-", "+")
+        return stem + low, stem + high
+
+
+@dataclass(frozen=True)
+class Node:
+    """A class of `genes` training genes with its own equation, and the tree below it."""
+
+    name: str
+    genes: int
+    equation: Equation
+    predictors: tuple[int, ...]
+    split: Split | None = None
+    low: "Node | None" = None
+    high: "Node | None" = None
+
+    def walk(self) -> Iterator["Node"]:
+        """This node and all below it, parents first and low before high."""
+        yield self
+        for child in (self.low, self.high):
+            if child:
+                yield from child.walk()
+
+    def leaves(self) -> list["Node"]:
+        """The nodes that are not split, from low to high."""
+        return [node for node in self.walk() if node.split is None]
+
+    def members(self, X: ArrayLike) -> dict[str, Mask]:
+        """For each node's name, in the order of `walk`, which genes fall in it."""
+        scores = _scores(X, len(self.equation.coef))
+        masks = {self.name: np.ones(len(scores), dtype=np.bool_)}
+        for node in self.walk():
+            if node.split and node.low and node.high:
+                low = node.split.is_low(scores[:, node.split.feature])
+                masks[node.low.name] = masks[node.name] & low
+                masks[node.high.name] = masks[node.name] & ~low
+        return {node.name: masks[node.name] for node in self.walk()}
+
+    def classify(self, X: ArrayLike) -> NDArray[np.str_]:
+        """The name of each gene's leaf, (genes,)."""
+        masks = self.members(X)
+        names = [leaf.name for leaf in self.leaves()]
+        return np.array(names).take(np.argmax([masks[name] for name in names], axis=0))
+
+    def predict(self, X: ArrayLike) -> Floats:
+        """Each gene's expression as its leaf's equation predicts it, (genes,)."""
+        scores = _scores(X, len(self.equation.coef))
+        masks = self.members(scores)
+        predicted = np.empty(len(scores))
+        for leaf in self.leaves():
+            predicted[masks[leaf.name]] = leaf.equation.predict(scores[masks[leaf.name]])
+        return predicted
+
+    def to_dict(self, feature_names: Sequence[str]) -> dict[str, Any]:
+        """The tree as JSON values, with features by name; an infinite threshold is None."""
+        names = [str(name) for name in feature_names]
+        record: dict[str, Any] = {
+            "name": self.name,
+            "genes": int(self.genes),
+            "predictors": [names[column] for column in self.predictors],
+            "intercept": float(self.equation.intercept),
+            "coef": dict(zip(names, self.equation.coef.tolist(), strict=True)),
+            "missing": dict(zip(names, self.equation.missing.tolist(), strict=True)),
+        }
+        if self.split and self.low and self.high:
+            record["split"] = {
+                "feature": names[self.split.feature],
+                "threshold": None if self.split.on_missing else float(self.split.threshold),
+                "missing_low": bool(self.split.missing_low),
+            }
+            record["low"], record["high"] = self.low.to_dict(names), self.high.to_dict(names)
+        return record
+
+    @classmethod
+    def from_dict(cls, d: Mapping[str, Any], feature_names: Sequence[str]) -> Self:
+        """The tree that `to_dict` wrote, for columns in the order of `feature_names`."""
+        try:
+            tree = cls._read(d, list(feature_names))
+        except (OverflowError, RecursionError) as error:
+            raise ValueError(f"malformed tree: {error}") from error
+        names = [node.name for node in tree.walk()]
+        if len(set(names)) < len(names):
+            raise ValueError("malformed tree: two nodes have the same name")
+        return tree
+
+    @classmethod
+    def _read(cls, record: object, names: list[str]) -> Self:
+        coef, missing = (_by_feature(record, key, names) for key in ("coef", "missing"))
+        own = (
+            _field(record, "name", str),
+            _field(record, "genes", int),
+            Equation(_number(record, "intercept"), coef, missing),
+            tuple(_column(name, names) for name in _field(record, "predictors", list)),
+        )
+        if isinstance(record, Mapping) and not record.keys() & {"split", "low", "high"}:
+            return cls(*own)
+        low, high = (cls._read(_field(record, side, dict), names) for side in ("low", "high"))
+        return cls(*own, _read_split(_field(record, "split", dict), names), low, high)
+
+
+def _scores(X: ArrayLike, features: int) -> Floats:
+    scores = np.asarray(X, dtype=np.float64)
+    if scores.shape[1:] != (features,):
+        raise ValueError(f"expected genes x {features} features, not the shape {scores.shape}")
+    return scores
+
+
+def _field(record: object, key: str, *kinds: type) -> Any:
+    if not isinstance(record, Mapping) or key not in record:
+        raise ValueError(f"malformed tree: {key!r} is absent")
+    if type(record[key]) not in kinds:
+        raise ValueError(f"malformed tree: {key!r} must be of type {kinds[0].__name__}")
+    return record[key]
+
+
+def _number(record: object, key: str) -> float:
+    value = float(_field(record, key, float, int))
+    if not math.isfinite(value):
+        raise ValueError(f"malformed tree: {key!r} must be finite")
+    return value
+
+
+def _column(name: object, names: list[str]) -> int:
+    if name not in names:
+        raise ValueError(f"malformed tree: {name!r} is not among the features {names}")
+    return names.index(str(name))
+
+
+def _by_feature(record: object, key: str, names: list[str]) -> Floats:
+    values = _field(record, key, dict)
+    if values.keys() != set(names):
+        raise ValueError(f"malformed tree: {key!r} must have a value for each of {names}")
+    return np.array([_number(values, name) for name in names])
+
+
+def _read_split(record: Mapping[str, Any], names: list[str]) -> Split:
+    on_missing = record.get("threshold", 0) is None
+    return Split(
+        _column(_field(record, "feature", str), names),
+        math.inf if on_missing else _number(record, "threshold"),
+        _field(record, "missing_low", bool),
+    )

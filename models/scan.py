@@ -1,0 +1,102 @@
+"""The 2015 paper's threshold scan, beside random gene sets of the same sizes."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_array
+
+from promotree.models.base import check_count, response
+from promotree.models.crossproducts import NEGLIGIBLE, Design
+from promotree.models.nodes import Floats, Indices
+from promotree.models.percentiles import (
+    MIN_LEAF,
+    SIDES,
+    Rule,
+    percentile_cuts,
+    side_accuracy,
+    side_sums,
+)
+from promotree.models.splits import orderings, smallest_leaf
+
+
+@dataclass(frozen=True)
+class Scan:
+    """A scan's curves, and the p-value of its best threshold (NaN if there is no candidate).
+
+    `curves` has a row for each side and candidate: `side`, `percentile`, `threshold`, `genes`,
+    `adj_r2`, and the `null_mean` and `null_sd` of adj. R2 in random sets of as many genes.
+    """
+
+    curves: pd.DataFrame
+    p_value: float
+
+
+def scan_thresholds(
+    score: ArrayLike,
+    X: ArrayLike,
+    y: ArrayLike,
+    y_test: ArrayLike | None = None,
+    *,
+    rule: Rule,
+    subsets: int = 100,
+    permutations: int = 100,
+    seed: int = 0,
+    min_leaf: float = MIN_LEAF,
+) -> Scan:
+    """Fit `y` on `X` (genes, predictors) on either side of each percentile of `score` (genes,).
+
+    Fits are judged on `y_test` if given. The p-value is for the side that `rule` names, against
+    the hypothesis that the score is unrelated to `X` and `y`; it is at least
+    1 / (permutations + 1).
+    """
+    if rule not in SIDES:
+        raise ValueError(f"rule must be one of {', '.join(SIDES)}, not {rule!r}")
+    check_count("subsets", subsets, 2)
+    check_count("permutations", permutations, 1)
+    scores = check_array(
+        np.asarray(X, dtype=np.float64), ensure_all_finite="allow-nan", ensure_min_features=0
+    )
+    genes, predictors = scores.shape
+    tested = None if y_test is None else response(y_test, scores, "y_test")
+    design = Design(scores, response(y, scores, "y"), range(predictors), tested)
+    [ordering] = orderings(response(score, scores, "score")[:, None], np.arange(genes), 0)
+    cuts, percentiles = percentile_cuts(ordering, smallest_leaf(min_leaf, genes, predictors))
+
+    def accuracy(order: Indices) -> Floats:
+        sums = side_sums(design, design.Z.take(order, axis=0), cuts)
+        return side_accuracy(sums, design.Z.shape[1] - 1 - design.responses)
+
+    # The prefixes of one random order are random sets of every size, and a permuted scan too.
+    random = np.random.default_rng(seed)
+    observed = accuracy(ordering.rows)
+    null = np.array(
+        [accuracy(random.permutation(genes)) for _ in range(max(subsets, permutations))]
+    )
+    curves = {
+        "side": np.repeat(SIDES, len(cuts)),
+        "percentile": np.tile(percentiles, len(SIDES)),
+        "threshold": np.tile([ordering.split(cut).threshold for cut in cuts], len(SIDES)),
+        "genes": np.concatenate([cuts, genes - cuts, np.full_like(cuts, genes)]),
+        "adj_r2": observed.ravel(),
+        "null_mean": null[:subsets].mean(axis=0).ravel(),
+        "null_sd": null[:subsets].std(axis=0, ddof=1).ravel(),
+    }
+    side = SIDES.index(rule)
+    return Scan(pd.DataFrame(curves), _p_value(observed[side], null[:permutations, side]))
+
+
+def _p_value(observed: Floats, null: Floats) -> float:
+    """The share of scans, the observed one included, whose peak is as high as the observed.
+
+    Peaks are in standard deviations at their own set size, or the smallest sets would supply them
+    all. The observed curve joins in that scale, which keeps the curves exchangeable under the null.
+    """
+    if not len(observed):
+        return math.nan
+    curves = np.vstack([observed, null])
+    standard = (curves - curves.mean(axis=0)) / np.maximum(curves.std(axis=0), NEGLIGIBLE**0.5)
+    peaks = standard.max(axis=1)
+    return float(np.mean(peaks >= peaks[0] - NEGLIGIBLE**0.5))
