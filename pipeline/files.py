@@ -70,6 +70,11 @@ def resolve(text: str, base_location: str) -> str:
     return urljoin(base_location, quote(text))
 
 
+def absolute(text: str | os.PathLike[str]) -> str:
+    """The location that `text` means on the command line."""
+    return resolve(os.fspath(text), str(Path.cwd() / "_"))
+
+
 def _address(text: str) -> str:
     remedy = "Give a local path, or an address that starts with https://, http:// or s3://"
     if not is_remote(text) or _CHAIN.search(text):

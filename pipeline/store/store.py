@@ -5,7 +5,7 @@ import json
 import uuid
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from os import PathLike, fspath
+from os import PathLike
 from typing import Self
 
 import pandas as pd
@@ -33,7 +33,7 @@ class Store:
     @classmethod
     def open(cls, location: str | PathLike[str]) -> Self:
         """Open a store, or start one in a folder that is empty or absent."""
-        folder = Folder(files.absolute(fspath(location)))
+        folder = Folder(files.absolute(location))
         if not folder.names():
             folder.write(MARKER, json.dumps({"format_version": FORMAT_VERSION}).encode())
         try:

@@ -26,7 +26,7 @@ class Study:
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
         """Read a study file and the sample sheet that it names."""
-        location = files.absolute(fspath(path))
+        location = files.absolute(path)
         with files.local_copy(location) as file:
             settings = read_settings(file.path)
         sheet = files.resolve(settings.samples, location)
