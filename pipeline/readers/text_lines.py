@@ -3,9 +3,11 @@
 import codecs
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from statistics import mode
 from typing import IO, NamedTuple, Self
 
 from isal import igzip, isal_zlib
@@ -36,7 +38,9 @@ def check_bgzip_end(path: Path) -> None:
         start = file.read(16)
         file.seek(max(0, file.seek(0, os.SEEK_END) - len(_BGZF_END)))
         if start[:4] == _BGZF_END[:4] and start[12:14] == b"BC" and file.read() != _BGZF_END:
-            raise InputError("it is truncated: its closing block is missing", path, None, FETCH_AGAIN)
+            raise InputError(
+                "it is truncated: its closing block is missing", path, None, FETCH_AGAIN
+            )
 
 
 def _open(path: Path) -> IO[bytes]:
@@ -54,7 +58,9 @@ def chunks(path: Path) -> Iterator[bytes]:
                 yield chunk
                 chunk = file.read(BLOCK_BYTES)
     except EOFError:
-        raise InputError("it is truncated: the gzip data end early", path, None, FETCH_AGAIN) from None
+        raise InputError(
+            "it is truncated: the gzip data end early", path, None, FETCH_AGAIN
+        ) from None
     except (igzip.BadGzipFile, isal_zlib.error) as error:
         raise InputError(f"its gzip data are damaged ({error})", path, None, FETCH_AGAIN) from None
     except OSError as error:
@@ -102,16 +108,12 @@ def split(line: str) -> list[str]:
     return [field.strip(' "') for field in fields]
 
 
-def lines(block: bytes, first: int) -> Iterator[tuple[int, str]]:
-    """The lines of a block that are not blank, with their numbers."""
-    for number, line in enumerate(block.splitlines(), first):
-        if text := line.decode(errors="replace").strip().removeprefix("\ufeff"):
-            yield number, text
-
-
 def data_rows(block: bytes, first: int) -> Iterator[Row]:
-    """The rows of a block, without its `track`, `browser` and `#` lines."""
-    return (Row(n, split(line)) for n, line in lines(block, first) if not _REMARK.match(line))
+    """The rows of a block, without its blank, `track`, `browser` and `#` lines."""
+    for number, line in enumerate(block.splitlines(), first):
+        text = line.decode(errors="replace").strip()
+        if text and not _REMARK.match(text):
+            yield Row(number, split(text))
 
 
 @dataclass(frozen=True)
@@ -119,8 +121,8 @@ class Head:
     """The first lines of a text file."""
 
     path: Path
-    remarks: str
-    """The `track`, `browser` and `#` lines."""
+    text: str
+    """As they stand, `track`, `browser` and `#` lines too."""
     header: list[str] | None
     """A first row without any number."""
     rows: list[Row]
@@ -128,7 +130,7 @@ class Head:
     @classmethod
     def read(cls, path: Path) -> Self:
         """Read as far as the first rows."""
-        remarks: list[str] = []
+        text = ""
         rows: list[Row] = []
         first = 1
         for block in blocks(path):
@@ -138,8 +140,7 @@ class Head:
                     path,
                     remedy="Unpack it if it is an archive, and save text as UTF-8",
                 )
-            if first == 1:
-                remarks = [line for _, line in lines(block, first) if _REMARK.match(line)]
+            text = text or b"\n".join(block.splitlines()).decode(errors="replace")
             rows += data_rows(block, first)
             first += len(block.splitlines())
             if len(rows) > 1:
@@ -147,13 +148,13 @@ class Head:
         header = rows.pop(0).fields if rows and not any(map(is_number, rows[0].fields)) else None
         if not rows:
             raise InputError("it is empty: there is no row of data", path, remedy=FETCH_AGAIN)
-        return cls(path, "\n".join(remarks), header, rows)
+        return cls(path, text, header, rows)
 
-    @property
+    @cached_property
     def width(self) -> int:
-        """The number of columns."""
-        return len(self.rows[0].fields)
+        """The number of columns that most rows have."""
+        return mode(len(row.fields) for row in self.rows)
 
     def column(self, index: int) -> list[str]:
-        """A column of the rows that are as wide as the first."""
+        """A column of the rows that have the usual width."""
         return [row.fields[index] for row in self.rows if len(row.fields) == self.width]
