@@ -21,6 +21,7 @@ from promotree.pipeline.errors import InputError
 from promotree.pipeline.readers import decimals
 from promotree.pipeline.readers.table_layout import (
     COMMENT,
+    EXCEL_ERROR,
     HEAD_ROWS,
     Layout,
     Row,
@@ -30,7 +31,8 @@ from promotree.pipeline.readers.table_layout import (
     is_comment,
     split_line,
 )
-from promotree.pipeline.readers.text_lines import byte_blocks, line_blocks
+from promotree.pipeline.readers.text_lines import chunks
+from promotree.pipeline.readers.utf8_lines import empty_file, line_blocks
 from promotree.pipeline.readers.workbook import workbook_rows
 
 __all__ = ["Sheet", "column_key", "listing", "read_sheet"]
@@ -148,8 +150,11 @@ def read_sheet(path: Path, expected: Collection[str] = ()) -> Sheet:
         return _sheet(path, layout, _grid(body, len(layout.names), path), None)
 
     lines = _lines(path)
-    comment = np.array(pc.match_substring_regex(lines, COMMENT))
-    blank = np.array(pc.match_substring_regex(lines, r'^[\s,;|"]*$')) & _paired_quotes(lines)
+    comment, error, blank = (
+        np.array(pc.match_substring_regex(lines, pattern))
+        for pattern in (COMMENT, EXCEL_ERROR, r'^(?:[\s,;|]|"")*$')
+    )
+    comment &= ~error
     delimiter, head = _head(lines, comment, blank, expected)
     layout = _layout(head, path, expected)
     _check_row_names(head, layout, delimiter, path)
@@ -166,7 +171,7 @@ def read_sheet(path: Path, expected: Collection[str] = ()) -> Sheet:
 def _is_workbook(path: Path) -> bool:
     """Look through the file, in little memory, to learn its kind and refuse one too large."""
     size = rows = 0
-    for block in byte_blocks(path):
+    for block in chunks(path):
         if not size and block.startswith(b"PK\x03\x04"):
             return True
         size += len(block)
@@ -215,7 +220,7 @@ def _layout(head: list[Row], path: Path, expected: Collection[str]) -> Layout:
             raise InputError(cause, path, line, "A table has a row, not a column, for each gene")
     if layout := find_layout(head, expected):
         return layout
-    raise InputError("the file is empty", path, remedy="Check that it was written or copied whole")
+    raise empty_file(path)
 
 
 def _check_row_names(head: list[Row], layout: Layout, delimiter: str, path: Path) -> None:

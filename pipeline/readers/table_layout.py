@@ -10,8 +10,9 @@ from itertools import groupby, takewhile
 from promotree.pipeline.readers.decimals import MISSING, NUMBER_LIKE
 
 HEAD_ROWS = 100
+COMMENT = r'^\s*"?#'
 # Excel's error values start with a hash too, but are cells.
-COMMENT = r'^\s*"?#(?:$|[^NRVD]|N(?:$|[^/AU])|R(?:$|[^E])|V(?:$|[^A])|D(?:$|[^I]))'
+EXCEL_ERROR = r'^\s*"?#(?:N/A|NAME\?|NV\b|[A-Z/0]+!)'
 ID_HEADING = re.compile(
     r"(ensembl|entrez|hgnc|mgi|ncbi|target|tracking|gene|id|name|symbol)"
     r"(gene|stable|id|name|symbol)*s?"
@@ -40,7 +41,7 @@ def column_key(name: str) -> str:
 
 def is_comment(text: str) -> bool:
     """Whether a line, or the row that starts with this cell, is a comment."""
-    return re.match(COMMENT, text) is not None
+    return bool(re.match(COMMENT, text) and not re.match(EXCEL_ERROR, text))
 
 
 def split_line(line: str, delimiter: str) -> list[str]:
