@@ -52,7 +52,7 @@ def _started(name: str | None, workers: int | None) -> Iterator[Client]:
     if workers:
         profile = profile.model_copy(update={"workers": workers})
     if isinstance(profile, Local):
-        with local_cluster(profile) as cluster, Client(cluster) as client:
+        with local_cluster(profile) as local, Client(local) as client:
             yield client
         return
     if isinstance(profile, Slurm):

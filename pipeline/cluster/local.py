@@ -34,8 +34,9 @@ class _Nanny(Nanny):
     """Stops its worker without waiting for a running task: the store survives any interruption."""
 
     async def kill(self, timeout: float = 5, reason: str = "nanny-kill") -> None:
-        if self.process is not None and self.process.process is not None and self.is_alive():
-            await self.process.process.kill()
+        child = self.process.process if self.process else None
+        if child is not None and child.is_alive():
+            await child.kill()
         await super().kill(timeout=timeout, reason=reason)
 
 

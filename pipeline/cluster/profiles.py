@@ -1,6 +1,5 @@
 """Cluster profiles: small YAML files that say what kind of cluster to start, and how large."""
 
-import difflib
 from importlib import resources
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -10,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
 
 from promotree.pipeline import limits
 from promotree.pipeline.errors import InputError, InputErrors
+from promotree.pipeline.study.names import suggest
 
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
@@ -36,7 +36,8 @@ class Slurm(_Profile):
     walltime: str = "04:00:00"
     partition: str | None = None
     account: str | None = None
-    tls: bool = True
+    interface: str | None = None
+    setup: list[str] = []
     options: dict[str, Any] = {}
 
 
@@ -92,8 +93,7 @@ def _explained(error: ValidationError, kind: type[Profile], path: Path) -> Input
         key = str(problem["loc"][0])
         cause, remedy = f"`{key}`: {problem['msg'].lower()}", None
         if problem["type"] == "extra_forbidden":
-            nearest = difflib.get_close_matches(key, kind.model_fields, n=1, cutoff=0)
-            cause, remedy = f"`{key}` is not a setting", f"Did you mean `{nearest[0]}`?"
+            cause, remedy = f"`{key}` is not a setting", suggest(key, kind.model_fields)
         elif key == "walltime":  # YAML reads 12:00:00 as a number in base 60.
             remedy = 'Put it in quotes, like "12:00:00"'
         problems.append(InputError(cause, path, remedy=remedy))

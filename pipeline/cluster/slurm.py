@@ -1,0 +1,82 @@
+"""Workers as SLURM jobs. The scheduler runs in this process."""
+
+import logging
+import shlex
+import shutil
+import socket
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import dask
+from distributed.deploy.cluster import Cluster
+
+from promotree.pipeline.cluster.launcher import WORKER_ENVIRONMENT
+from promotree.pipeline.cluster.profiles import Slurm
+from promotree.pipeline.errors import InputError
+
+NO_WORKER = (
+    "If the jobs were still queued, raise `wait_seconds` in the profile. If they ran, read their "
+    "slurm-*.out files; `interface` chooses the network on which they reach this machine"
+)
+
+
+@contextmanager
+def slurm_cluster(profile: Slurm) -> Iterator[Cluster]:
+    """Submit a job for each worker, and cancel them afterwards."""
+    if not shutil.which("sbatch"):
+        raise InputError("there is no sbatch here", remedy="Run on a SLURM login or compute node")
+    # Jobs that reach their time limit are not replaced: fail when the last has gone.
+    with dask.config.set({"distributed.scheduler.no-workers-timeout": profile.wait_seconds}):
+        try:
+            from dask_jobqueue.slurm import SLURMCluster
+
+            cluster = SLURMCluster(**_options(profile))
+        except ImportError:
+            raise InputError(
+                "SLURM support is not installed", remedy="Install the extra `slurm`"
+            ) from None
+        except (ValueError, TypeError, OSError, RuntimeError) as error:
+            cause = f"the SLURM profile cannot be used ({str(error).splitlines()[0]})"
+            raise InputError(cause, remedy="Check its `interface` and `options`") from None
+        with cluster:
+            _check_job(cluster.job_script())
+            cluster.scale(jobs=profile.workers)
+            yield cluster
+
+
+def _options(profile: Slurm) -> dict[str, Any]:
+    scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    exports = [f"export {name}={value}" for name, value in WORKER_ENVIRONMENT.items()]
+    return {
+        "job_name": "promotree-worker",
+        "cores": 1,
+        "processes": 1,
+        "memory": f"{profile.memory_gb}GiB",
+        "walltime": profile.walltime,
+        "queue": profile.partition,
+        "account": profile.account,
+        "interface": profile.interface,
+        "python": shlex.quote(sys.executable),
+        "worker_extra_args": ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"],
+        # Whoever reaches the scheduler can run code as its user, and other users share the network.
+        "security": True,
+        "shared_temp_directory": "~",
+        "scheduler_options": scheduler
+        | ({} if profile.interface else {"host": socket.gethostname()}),
+        "silence_logs": logging.CRITICAL,
+        "job_script_prologue": [*profile.setup, *exports],
+        **profile.options,
+    }
+
+
+def _check_job(script: str) -> None:
+    """Ask SLURM whether it would take the job: dask-jobqueue only logs a refusal, then waits."""
+    trial = subprocess.run(["sbatch", "--test-only"], input=script, text=True, capture_output=True)
+    if trial.returncode:
+        raise InputError(
+            f"SLURM refuses the workers' job ({' '.join(trial.stderr.split())})",
+            remedy="Check `partition`, `account`, `memory_gb` and `walltime` in the profile",
+        )
