@@ -74,6 +74,12 @@ class Scale:
         """Bring a prediction back to expression's own unit, in which nothing is below 0."""
         return values if self.expression_as_is else np.maximum(self._backward(values), 0)
 
+    def convert(self, predicted: Floats, other: "Scale") -> Floats:
+        """Bring predictions here from a scale that may have chosen another pseudocount."""
+        if other.pseudocount == self.pseudocount:
+            return predicted
+        return self.expression(other.expression_units(predicted))
+
     def to_dict(self) -> dict[str, Any]:
         """Plain values, for JSON."""
         return {

@@ -1,1 +1,1 @@
-"""The study file, its sample sheet, and the checks made before any work."""
+"""The study file and its sample sheet."""

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 
 EXPRESSION = "expression"
+EXPRESSION_READS = "expression_reads"
 METHYLATION = "methylation"
 METHYLATION_SCORES = ("SMFS", "MMFS", "MMFR", "SMRR")
 OPEN_CHROMATIN = ("DNase", "ATAC")

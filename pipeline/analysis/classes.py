@@ -1,0 +1,71 @@
+"""classes.tsv and coefficients.tsv: what each class is like, and what its equation says."""
+
+import numpy as np
+import pandas as pd
+
+from promotree.models.classes import coefficient_margins
+from promotree.models.metrics import Resampling, resampling_blocks
+from promotree.models.nodes import ROOT
+from promotree.pipeline.analysis.accuracy import with_interval
+from promotree.pipeline.analysis.cohort import Cohort
+from promotree.pipeline.analysis.fitting import Fitted
+
+QUARTILES = {"q1": 0.25, "median": 0.5, "q3": 0.75}
+
+
+def class_table(cohort: Cohort, nodes: pd.DataFrame, genes: pd.DataFrame) -> pd.DataFrame:
+    """A row a class. `genes` has the cohort's genes in order, with their held-out predictions."""
+    rows = []
+    for leaf in nodes[nodes["leaf"]].to_dict("records"):
+        inside = (genes["class"] == leaf["node"]).to_numpy()
+        own = genes[inside]
+        groups = None if cohort.chromosomes is None else cohort.chromosomes[inside]
+        draws = Resampling.draw(groups, len(own), cohort.settings.seed)
+        measured = own["measured"].to_numpy()
+        tree, linear = (draws.r2(measured, own[c].to_numpy()) for c in ("predicted", "predicted_linear"))
+        expression = np.quantile(cohort.measured[inside], list(QUARTILES.values()))
+        rows.append(
+            {
+                "class": leaf["node"],
+                **{column: leaf[column] for column in ("genes", "share", "rule")},
+                "bivalent": cohort.bivalent[inside].mean() > 0.5,
+                "both_marks": cohort.bivalent[inside].mean(),
+                **{f"expression_{q}": value for q, value in zip(QUARTILES, expression, strict=True)},
+                "stability": own["stability"].mean(),
+                "rmse_tree": np.sqrt(np.mean((own["predicted"] - measured) ** 2)),
+                "rmse_linear": np.sqrt(np.mean((own["predicted_linear"] - measured) ** 2)),
+                "r2_tree": tree[0],
+                "r2_linear": linear[0],
+                **with_interval("gain", draws.estimate(tree - linear)),
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def coefficient_table(cohort: Cohort, fitted: Fitted) -> pd.DataFrame:
+    """A row for each feature in each class, and in the linear model as the class `all`."""
+    data, tables = fitted.data, []
+    members = fitted.tree.members(data.X)
+    leaves = {ROOT: fitted.linear} | {leaf.name: leaf for leaf in fitted.tree.leaves()}
+    for name, leaf in leaves.items():
+        inside, used = members[name], list(leaf.predictors)
+        X = data.X.to_numpy()[inside]
+        groups = None if data.groups is None else data.groups[inside]
+        blocks = resampling_blocks(groups, len(X), cohort.settings.seed)
+        coefficient, margin, contribution = np.full((3, X.shape[1]), np.nan)
+        coefficient[used] = leaf.equation.coef[used]
+        margin[used] = coefficient_margins(X[:, used], data.y[inside], blocks)
+        contribution[used] = leaf.equation.terms(X).std(axis=0)[used]
+        table = {
+            "class": name,
+            "feature": data.X.columns,
+            "coefficient": coefficient,
+            "coefficient_low": coefficient - margin,
+            "coefficient_high": coefficient + margin,
+            "contribution": contribution,
+            "intercept": leaf.equation.intercept,
+            **{f"score_{q}": cohort.scores[inside].quantile(at).to_numpy() for q, at in QUARTILES.items()},
+            "missing": np.isnan(X).mean(axis=0),
+        }
+        tables.append(pd.DataFrame(table))
+    return pd.concat(tables)

@@ -1,0 +1,78 @@
+"""A tree's splits in the scores' own units, and in words."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import inf
+
+import numpy as np
+
+from promotree.models.nodes import Node, Split
+from promotree.models.scales import Scale
+from promotree.pipeline.study.names import mark_of
+
+
+def threshold_in_units(split: Split, features: Sequence[str], scale: Scale) -> float:
+    """NaN for a split that asks only whether a score was measured."""
+    if split.on_missing:
+        return np.nan
+    return float(scale.feature_units(features[split.feature], np.array([split.threshold]))[0])
+
+
+def number(value: float) -> str:
+    """Three significant digits, or a whole number from 1,000 on."""
+    return f"{value:,.0f}" if abs(value) >= 999.5 else f"{value:.3g}"
+
+
+@dataclass(frozen=True)
+class _Range:
+    """The scores of one feature that lead to a node."""
+
+    above: float = -inf
+    at_most: float = inf
+    measured: bool = True
+    missing: bool = True
+
+    def words(self, feature: str, ever_missing: bool) -> str:
+        if not self.measured:
+            return f"{feature} missing"
+        if (self.above, self.at_most) == (-inf, inf):
+            return f"{feature} measured"
+        unit = "%" if mark_of(feature) == "MMFS" else ""
+        above, at_most = f"{number(self.above)}{unit}", f"{number(self.at_most)}{unit}"
+        text = f"{above} < {feature} <= {at_most}"
+        if self.above == -inf:
+            text = f"{feature} <= {at_most}"
+        if self.at_most == inf:
+            text = f"{feature} > {above}"
+        return f"{text} (or missing)" if self.missing and ever_missing else text
+
+
+def rules(
+    tree: Node, features: Sequence[str], scale: Scale, ever_missing: Sequence[bool]
+) -> dict[str, tuple[str, str]]:
+    """For each node below the root: its last condition, and all its conditions joined."""
+    found = {}
+
+    def descend(node: Node, ranges: dict[int, _Range]) -> None:
+        if not (node.split and node.low and node.high):
+            return
+        column = node.split.feature
+        threshold = threshold_in_units(node.split, features, scale)
+        for child, low in ((node.low, True), (node.high, False)):
+            step = _narrowed(_Range(), node.split, threshold, low)
+            whole = ranges | {column: _narrowed(ranges.get(column, _Range()), node.split, threshold, low)}
+            found[child.name] = (
+                step.words(features[column], ever_missing[column]),
+                " and ".join(r.words(features[c], ever_missing[c]) for c, r in whole.items()),
+            )
+            descend(child, whole)
+
+    descend(tree, {})
+    return found
+
+
+def _narrowed(before: _Range, split: Split, threshold: float, low: bool) -> _Range:
+    after = replace(before, missing=before.missing and split.missing_low == low)
+    if split.on_missing:
+        return replace(after, measured=low)
+    return replace(after, at_most=threshold) if low else replace(after, above=threshold)

@@ -1,0 +1,154 @@
+"""Which features each cell line's models use. Settled from names alone, before any track is read."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from promotree.models.exhaustive import check_search_size
+from promotree.pipeline.errors import InputError, Problems
+from promotree.pipeline.inputs.check import Inputs
+from promotree.pipeline.study.model import Study
+from promotree.pipeline.study.names import (
+    EXPRESSION,
+    EXPRESSION_READS,
+    METHYLATION,
+    METHYLATION_SCORES,
+    mark_of,
+    suggest,
+)
+from promotree.pipeline.study.settings import TreeShape
+from promotree.pipeline.study.sheet import Sample
+
+
+@dataclass(frozen=True)
+class FeatureSet:
+    """The columns of a model: its predictors, then those that a tree may only split on."""
+
+    name: str
+    predictors: tuple[str, ...]
+    columns: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The study's settings, in the names of one cell line's features."""
+
+    cell_line: str
+    replicates: Mapping[str, tuple[str, ...]]
+    """Of every feature, expression included."""
+    sets: tuple[FeatureSet, ...]
+    """The first gives the classes; the others are compared with it."""
+    shape: TreeShape | None
+    transformed: tuple[str, ...]
+    roles_as_is: tuple[str, ...]
+    keep_above: Mapping[str, float]
+
+
+def select_features(inputs: Inputs, problems: Problems) -> list[Selection]:
+    """A selection for each cell line that has expression and something to predict it from."""
+    study, selections = inputs.study, []
+    lines = [_Line(name, features, study) for name, features in inputs.features.items()]
+    known = dict.fromkeys(name for line in lines for name in line.names)
+    for setting, name in _named_in_settings(study):
+        if not any(line.find(name) for line in lines):
+            cause = f"{setting} names '{name}', which no cell line has"
+            problems.add(InputError(cause, study.location, remedy=suggest(name, known)))
+    if problems:
+        return []
+    for line in lines:
+        if EXPRESSION in line.features and line.scores:
+            with problems.catch():
+                selections.append(line.select())
+    return selections
+
+
+def _named_in_settings(study: Study) -> Iterable[tuple[str, str]]:
+    settings = study.settings
+    yield from (("features", name) for names in settings.features.values() for name in names)
+    for setting in ("split_only", "transformed", "roles_as_is", "keep_above"):
+        yield from ((setting, name) for name in getattr(settings, setting))
+    if isinstance(settings.tree, TreeShape):
+        yield from (("tree", node.split) for node in settings.tree.walk())
+
+
+class _Line:
+    """Looks up the names in the settings among a cell line's features."""
+
+    def __init__(self, name: str, features: Mapping[str, Sequence[Sample]], study: Study) -> None:
+        self.name, self.features, self.study = name, features, study
+        self.scores = [f for f in features if f not in (EXPRESSION, EXPRESSION_READS)]
+        self.names = [*features, *(s.group for f in features.values() for s in f if s.group)]
+
+    def find(self, name: str) -> list[str]:
+        """The feature of this name; or else the group of this name, or the mark in every region."""
+        key = (self.study.settings.methylation_score if name == METHYLATION else name).casefold()
+        return [f for f in self.features if f.casefold() == key] or [
+            f
+            for f in self.scores
+            if key in (mark_of(f).casefold(), (self.features[f][0].group or "").casefold())
+        ]
+
+    def find_all(self, names: Iterable[str]) -> tuple[str, ...]:
+        """What any of the names stands for."""
+        return tuple(dict.fromkeys(feature for name in names for feature in self.find(name)))
+
+    def select(self) -> Selection:
+        """Resolve the settings, or say what this cell line lacks."""
+        settings = self.study.settings
+        replicates = {f: tuple(sorted(s.replicate for s in of)) for f, of in self.features.items()}
+        for wanted in filter(None, (settings.fit_replicate, settings.test_replicate)):
+            if wanted not in replicates[EXPRESSION]:
+                cause = f"has no replicate '{wanted}' of expression"
+                raise self._error(cause, suggest(wanted, replicates[EXPRESSION]))
+        shape = self._shape(settings.tree) if isinstance(settings.tree, TreeShape) else None
+        splits = tuple(node.split for node in shape.walk()) if shape else ()
+        return Selection(
+            cell_line=self.name,
+            replicates=replicates,
+            sets=tuple(self._set(name, chosen, splits) for name, chosen in self._sets().items()),
+            shape=shape,
+            transformed=self.find_all(settings.transformed),
+            roles_as_is=self.find_all(settings.roles_as_is),
+            keep_above={f: v for name, v in settings.keep_above.items() for f in self.find(name)},
+        )
+
+    def _sets(self) -> dict[str, tuple[str, ...]]:
+        """The study's feature sets of which this cell line has every member."""
+        settings = self.study.settings
+        if not settings.features:
+            methylation = [f for f in self.scores if mark_of(f) in METHYLATION_SCORES]
+            unused = set(methylation) - set(self.find(METHYLATION))
+            return {"all": tuple(f for f in self.scores if f not in unused)}
+        complete = {n: of for n, of in settings.features.items() if all(map(self.find, of))}
+        if not complete:
+            lacking = [name for name in next(iter(settings.features.values())) if not self.find(name)]
+            remedy = "Add the samples, or take them out of 'features'"
+            raise self._error(f"lacks {', '.join(lacking)}", remedy)
+        return {name: self.find_all(members) for name, members in complete.items()}
+
+    def _set(self, name: str, chosen: tuple[str, ...], splits: tuple[str, ...]) -> FeatureSet:
+        settings = self.study.settings
+        split_only = self.find_all(settings.split_only)
+        columns = tuple(dict.fromkeys(chosen + split_only + splits))
+        if not set(columns) <= set(self.scores):
+            raise self._error("would predict expression from itself", "Name only marks as features")
+        predictors = tuple(feature for feature in chosen if feature not in split_only)
+        if not predictors:
+            remedy = "Look at 'features', 'split_only' and 'methylation_score'"
+            raise self._error(f"has no predictor in the feature set '{name}'", remedy)
+        if settings.tree == "exhaustive":
+            try:
+                check_search_size(len(columns), settings.max_depth)
+            except ValueError as error:
+                raise InputError(str(error), self.study.location) from error
+        return FeatureSet(name, predictors, columns)
+
+    def _shape(self, shape: TreeShape) -> TreeShape:
+        found = self.find(shape.split)
+        if len(found) != 1:
+            cause = f"has {len(found) or 'no'} features named '{shape.split}' for the tree to split"
+            raise self._error(cause, f"Name one of {', '.join(found or self.scores)}")
+        low, high = (side and self._shape(side) for side in (shape.low, shape.high))
+        return shape.model_copy(update={"split": found[0], "low": low, "high": high})
+
+    def _error(self, cause: str, remedy: str) -> InputError:
+        return InputError(f"{self.name} {cause}", self.study.location, remedy=remedy)

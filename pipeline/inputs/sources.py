@@ -1,0 +1,164 @@
+"""Samples that are tracks: what to read from each file, and which features it gives."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from promotree.pipeline import files
+from promotree.pipeline.errors import InputError
+from promotree.pipeline.inputs.provenance import InputFile
+from promotree.pipeline.readers.formats import TRACK_FORMATS, Role, kind_of, recognise, recognise_name
+from promotree.pipeline.readers.gene_tables import TABLE_FORMATS
+from promotree.pipeline.study.model import Study
+from promotree.pipeline.study.names import (
+    EXPRESSION,
+    METHYLATION,
+    METHYLATION_SCORES,
+    in_region,
+    mark_of,
+    suggest,
+)
+from promotree.pipeline.study.sheet import Sample
+from promotree.pipeline.tracks import Kind, ReadOptions
+
+_MOTIF_FORMATS = ("meme", "jaspar")
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file and all that decides what is read from it. Its repr names its place in the store."""
+
+    file: InputFile
+    format: str
+    role: Role
+    options: ReadOptions
+    genome: InputFile | None = None
+    prior: InputFile | None = None
+
+    @property
+    def kind(self) -> Kind:
+        """The kind of track that it gives."""
+        return kind_of(self.format, self.role)
+
+    @contextmanager
+    def fetch(self) -> Iterator[tuple[files.LocalFile, ReadOptions]]:
+        """Have the file and its companions on this machine."""
+        with ExitStack() as stack:
+
+            def local(file: InputFile) -> files.LocalFile:
+                return stack.enter_context(files.local_copy(file.location, file.checksum))
+
+            genome: Path | None = local(self.genome).path if self.genome else None
+            prior: Path | None = local(self.prior).path if self.prior else None
+            yield local(self.file), replace(self.options, genome=genome, prior=prior)
+
+
+@dataclass(frozen=True)
+class TrackSample:
+    """A row of the sheet that names a track."""
+
+    sample: Sample
+    source: Source
+    features: Mapping[str, tuple[str, str]]
+    """For each feature that it gives, the score and the region."""
+
+
+def track_format(sample: Sample, sheet: str) -> str | None:
+    """A sample's track format, or None if it is a gene table."""
+    if sample.format and sample.format not in (*TRACK_FORMATS, *TABLE_FORMATS):
+        remedy = suggest(sample.format, [*TRACK_FORMATS, *TABLE_FORMATS])
+        raise InputError(f"unknown format '{sample.format}'", sheet, sample.line, remedy)
+    named = recognise_name(files.file_name(sample.path), _role(sample))
+    expected = sample.feature == EXPRESSION or "*" in sample.feature or sample.column
+    if sample.format in TABLE_FORMATS or (expected and not sample.format and not named):
+        found = None
+    elif files.is_remote(sample.path) and (sample.format or named):
+        found = sample.format or named  # a worker looks at the content, once it has the file
+    else:
+        with files.local_head(sample.path) as head:
+            found = recognise(head, _role(sample), sample.format)
+    if cause := _misfit(sample, found):
+        raise InputError(cause, sheet, sample.line)
+    return found
+
+
+def _role(sample: Sample) -> Role:
+    return "methylation" if sample.feature == METHYLATION else "signal"
+
+
+def _misfit(sample: Sample, format: str | None) -> str | None:
+    """Why a row asks for something that its file cannot give, if it does."""
+    name = files.file_name(sample.path)
+    if format is None:
+        if sample.feature == METHYLATION:
+            return f"{name} is a gene table. Name its feature {' or '.join(METHYLATION_SCORES)}"
+        if sample.score != "sum" or sample.motif or sample.prior:
+            return f"{name} is a gene table, to which 'score', 'motif' and 'prior' do not apply"
+        return None
+    if sample.feature == EXPRESSION or "*" in sample.feature or sample.column:
+        return f"{name} is a {format} track, but expression, '*' and 'column' need a gene table"
+    if mark_of(sample.feature) in METHYLATION_SCORES:
+        return f"{name} is a track. Name its feature {METHYLATION}, which gives {sample.feature}"
+    if ":" in sample.feature:
+        return f"a track's feature takes no ':'. Name it {mark_of(sample.feature)}, and set regions"
+    if sample.feature == METHYLATION and sample.score != "sum":
+        return f"methylation has its own four scores, not '{sample.score}'. Leave 'score' empty"
+    if sample.score == "binary" and kind_of(format, "signal") != "peaks":
+        return f"the binary score needs peaks or motif sites, but {name} is {format}"
+    if sample.prior and format not in _MOTIF_FORMATS:
+        return f"a prior weights the sites of a motif, but {name} is {format}"
+    return None
+
+
+def track_source(sample: Sample, format: str, study: Study) -> Source:
+    """The source of a track. It carries only the options that bear on it, so others re-read nothing."""
+    settings = study.settings.for_feature(sample.feature)
+    source = Source(InputFile.at(sample.path, sample.checksum), format, _role(sample), ReadOptions())
+    if source.kind == "reads":
+        return replace(source, options=ReadOptions(settings.shift, settings.min_mapq))
+    if format not in _MOTIF_FORMATS:
+        return replace(source, options=ReadOptions(motif=sample.motif))
+    if not settings.genome:
+        remedy = "Add 'genome: PATH' to the study, naming a FASTA file"
+        raise InputError("a motif needs a genome to scan", study.sheet, sample.line, remedy)
+    options = ReadOptions(
+        motif=sample.motif,
+        motif_p=settings.motif_p,
+        prior_alpha=settings.prior_alpha,
+        prior_beta=settings.prior_beta,
+    )
+    genome = InputFile.at(study.locate(settings.genome))
+    return replace(source, options=options, genome=genome, prior=_prior(sample, study))
+
+
+def _prior(sample: Sample, study: Study) -> InputFile | None:
+    """The track, of the same cell line, that a motif's row names as its prior."""
+    if sample.prior is None:
+        return None
+    line = [other for other in study.samples if other.cell_line == sample.cell_line]
+    named = [other for other in line if other.feature.casefold() == sample.prior.casefold()]
+    if not named:
+        cause = f"{sample.cell_line} has no feature '{sample.prior}' to be the prior"
+        raise InputError(cause, study.sheet, sample.line, suggest(sample.prior, (o.feature for o in line)))
+    chosen = next((other for other in named if other.replicate == sample.replicate), named[0])
+    return InputFile.at(chosen.path, chosen.checksum)
+
+
+def name_features(
+    sources: Sequence[tuple[Sample, Source]], regions: Sequence[str]
+) -> Iterator[TrackSample]:
+    """Name what each track gives. A feature scored in two ways is `CTCF` and `CTCF:decay`."""
+    scored = defaultdict(set)
+    for sample, _ in sources:
+        scored[sample.feature].add(sample.score)
+    for sample, source in sources:
+        if sample.feature == METHYLATION:
+            names = {score: score for score in METHYLATION_SCORES}
+        elif sample.score == "sum" or len(scored[sample.feature]) == 1:
+            names = {sample.feature: sample.score}
+        else:
+            names = {f"{sample.feature}:{sample.score}": sample.score}
+        features = {in_region(n, r): (score, r) for n, score in names.items() for r in regions}
+        yield TrackSample(sample, source, features)

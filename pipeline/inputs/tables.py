@@ -1,0 +1,146 @@
+"""Samples that are gene tables: expression, and scores made elsewhere."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pandas as pd
+
+from promotree.pipeline import files
+from promotree.pipeline.errors import InputError, Problems, redact
+from promotree.pipeline.inputs.genes import Annotated
+from promotree.pipeline.inputs.provenance import FileNote, InputFile, read_cached
+from promotree.pipeline.readers.gene_ids import check_join, read_id_map
+from promotree.pipeline.readers.gene_tables import read_gene_table
+from promotree.pipeline.store.store import Store
+from promotree.pipeline.study.model import Study
+from promotree.pipeline.study.names import EXPRESSION, EXPRESSION_READS, feature_name
+from promotree.pipeline.study.sheet import Sample
+
+
+@dataclass(frozen=True)
+class TableColumn:
+    """One feature of one cell line and replicate, from a gene table."""
+
+    sample: Sample
+    values: "pd.Series[float]"
+    """By gene id."""
+    chromosomes: "pd.Series[str]"
+    """By gene id, where the table says."""
+    skipped: "pd.Series[str]"
+    """Why rows of the table were not used, by their id."""
+
+
+def load_tables(
+    study: Study, samples: Sequence[Sample], annotated: Annotated | None, store: Store | None
+) -> tuple[list[TableColumn], list[FileNote]]:
+    """Read each table once, however many rows of the sheet name it, and check that they join."""
+    reader = _TableReader(study, annotated, store)
+    groups: dict[tuple[object, ...], list[Sample]] = defaultdict(list)
+    for sample in samples:
+        group = groups[sample.path, sample.format, sample.checksum, sample.feature == EXPRESSION]
+        group.append(sample)
+        if sample.feature == EXPRESSION and study.settings.reads_column:
+            group.append(replace(sample, feature=EXPRESSION_READS, column=study.settings.reads_column))
+    problems = Problems()
+    columns: list[TableColumn] = []
+    for group in groups.values():
+        with problems.catch():
+            columns += reader.read(group)
+    columns.sort(key=lambda column: column.sample.line)
+    _check_joins(columns, annotated, problems)
+    problems.raise_any()
+    return columns, reader.notes
+
+
+class _TableReader:
+    """Reads tables with the study's annotation and id maps."""
+
+    def __init__(self, study: Study, annotated: Annotated | None, store: Store | None) -> None:
+        self._study, self._annotated, self._store = study, annotated, store
+        self.notes: list[FileNote] = []
+        self._maps: list[pd.Series[str]] = []
+        for id_map in study.settings.id_maps:
+            location = study.locate(id_map.path)
+            with files.local_copy(location) as file:
+                self._maps.append(read_id_map(file.path, id_map.source, id_map.target))
+            summary = f"{len(self._maps[-1]):,} pairs of {id_map.source} and {id_map.target}"
+            self.notes.append(FileNote(redact(location), "id map", summary, file.checksum))
+        settings = study.settings
+        self._options = (
+            annotated and (annotated.file, settings.genes_format),
+            [(m.source, m.target, n.checksum) for m, n in zip(settings.id_maps, self.notes, strict=True)],
+            settings.repeated_ids,
+        )
+
+    def read(self, samples: Sequence[Sample]) -> Iterator[TableColumn]:
+        """The columns that these rows of the sheet, which name one file, take from it."""
+        first, settings = samples[0], self._study.settings
+        wanted = ["*" if "*" in sample.feature else sample.column for sample in samples]
+        raw = first.feature == EXPRESSION and EXPRESSION not in settings.transformed
+        frame, note = read_cached(
+            self._store,
+            InputFile.at(first.path, first.checksum),
+            (wanted, first.format, raw, self._options),
+            lambda path: self._parse(path, wanted, first.format, raw),
+        )
+        self.notes.append(note)
+        names, frame.attrs = frame.attrs["columns"], {}
+        used = frame[frame["skipped"].isna()]
+        chromosomes, skipped = used["chrom"].dropna(), frame["skipped"].dropna()
+        for entry, sample in enumerate(samples):
+            for number, name in enumerate(names[entry]):
+                feature = feature_name(sample.feature.replace("*", feature_name(name)))
+                named = replace(sample, feature=feature)
+                yield TableColumn(named, used[f"{entry}.{number}"], chromosomes, skipped)
+
+    def _parse(
+        self, path: Path, columns: Sequence[str | None], format: str | None, raw: bool
+    ) -> pd.DataFrame:
+        """All that a table gives, as one frame for the cache."""
+        table = read_gene_table(
+            path,
+            columns,
+            format=format,
+            annotation=self._annotated.whole() if self._annotated else None,
+            id_maps=self._maps,
+            repeated=self._study.settings.repeated_ids,
+            expression=raw,
+        )
+        values = pd.DataFrame(
+            {
+                f"{entry}.{number}": frame[name]
+                for entry, frame in enumerate(table.values)
+                for number, name in enumerate(frame)
+            }
+        )
+        values["chrom"] = pd.Series(table.positions, dtype=str)
+        skipped = table.skipped[~table.skipped.index.isin(values.index)]
+        skipped = skipped[~skipped.index.duplicated()].astype(str)
+        whole = pd.concat([values, skipped.to_frame("skipped")])
+        names = [list(frame.columns) for frame in table.values]
+        whole.attrs = {"format": table.format, "summary": table.summary, "columns": names}
+        return whole
+
+
+def _check_joins(
+    columns: Sequence[TableColumn], annotated: Annotated | None, problems: Problems
+) -> None:
+    """Hold each table's ids against the annotation or, without one, its cell line's first table."""
+    firsts: dict[str, TableColumn] = {}
+    checked = set()
+    for column in columns:
+        first = firsts.setdefault(column.sample.cell_line, column)
+        ids, name = (
+            (annotated.genes.index, annotated.file.location)
+            if annotated
+            else (first.values.index, first.sample.path)
+        )
+        if (column.sample.path, name) not in checked:
+            checked.add((column.sample.path, name))
+            with problems.catch():
+                check_join(column.values.index, column.sample.path, ids, name)
+        if column.values.isna().all():
+            cause = f"has no value for {column.sample.feature} of {column.sample.cell_line}"
+            problems.add(InputError(cause, column.sample.path, remedy="Check the sheet's 'column'"))

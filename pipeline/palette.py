@@ -1,0 +1,12 @@
+"""The colour of each class, the same in every figure and in the genome browser."""
+
+from collections.abc import Sequence
+from itertools import cycle
+
+# Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
+COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#000000")
+
+
+def class_colours(classes: Sequence[str]) -> dict[str, str]:
+    """Colours for a tree's leaves, from low to high."""
+    return dict(zip(classes, cycle(COLOURS)))

@@ -1,0 +1,58 @@
+"""Classes for other tools: a BED track for a genome browser, and gene lists for enrichment."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from promotree.pipeline.palette import class_colours
+from promotree.pipeline.results.tables import as_text, file_stem
+
+
+def export_classes(
+    folder: Path, cell_line: str, classes: "pd.Series[str]", genes: pd.DataFrame, window: int
+) -> None:
+    """Write a cell line's classes. `classes` is categorical, by gene id; `genes` has their loci."""
+    target = folder / "classes" / file_stem(cell_line)
+    target.mkdir(parents=True)
+    ids = as_text(classes.index.to_series().astype("str"))
+    # Enrichment is judged against the genes that could have been in the class.
+    lists = {"background": ids} | {
+        file_stem(f"{number}_{name.replace('/', '_')}"): ids[classes == name]
+        for number, name in enumerate(classes.cat.categories, 1)
+    }
+    for stem, members in lists.items():
+        (target / f"{stem}.txt").write_text("".join(f"{gene}\n" for gene in members.tolist()), "utf-8")
+    if "tss" in genes:
+        track = f'track name="{_word(cell_line)}_classes" itemRgb="On"\n'
+        rows = _promoters(classes, genes.loc[classes.index], window)
+        bed = rows.to_csv(sep="\t", header=False, index=False)
+        (target / "promoters.bed").write_text(track + bed, "utf-8")
+
+
+_UNSAFE = r"[^\w.:+/()|-]|^[+-]"
+
+
+def _word(text: str) -> str:
+    return re.sub(_UNSAFE, "_", text)
+
+
+def _promoters(classes: "pd.Series[str]", genes: pd.DataFrame, window: int) -> pd.DataFrame:
+    """BED9: each promoter in its class's colour, drawn thick at the TSS."""
+    colours = class_colours(list(classes.cat.categories))
+    rgb = {name: ",".join(map(str, bytes.fromhex(code[1:]))) for name, code in colours.items()}
+    names = classes.index.to_series().astype("str") + "|" + classes.astype("str")
+    tss = genes["tss"]
+    rows = {
+        "chrom": genes["chrom"],
+        "start": (tss - window).clip(lower=0),
+        "end": tss + window + 1,
+        "name": names.str.replace(_UNSAFE, "_", regex=True).str[:255],
+        "score": 0,
+        "strand": np.where(genes["strand"] > 0, "+", "-"),
+        "thick_start": tss,
+        "thick_end": tss + 1,
+        "colour": classes.map(rgb),
+    }
+    return pd.DataFrame(rows).sort_values(["chrom", "start"], kind="stable")

@@ -1,0 +1,105 @@
+"""The output folder. Results are drafted out of sight, and replace the old ones only when whole."""
+
+import fcntl
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from promotree.pipeline.errors import InputError
+from promotree.pipeline.folder import Folder
+from promotree.pipeline.store.store import MARKER
+
+MANIFEST = ".promotree-files.json"
+INCOMPLETE = "INCOMPLETE.txt"
+RUN = "run.json"
+_DRAFT = ".draft"
+
+
+@dataclass(frozen=True)
+class Output:
+    """A claimed output folder, and the local folder in which to draft its files."""
+
+    folder: Folder
+    draft: Path
+
+    def publish(self) -> None:
+        """Replace the previous results. Only files that promotree wrote are ever removed."""
+        folder, old = self.folder, _manifest(self.folder)
+        new = sorted(p.relative_to(self.draft).as_posix() for p in self.draft.rglob("*") if p.is_file())
+        if theirs := sorted((set(new) - set(old)) & _present(folder, new)):
+            cause = f"holds {theirs[0]}, which promotree did not write and would replace"
+            raise InputError(cause, folder.location, remedy="Move it away, and run again")
+        folder.write(MANIFEST, json.dumps(sorted({*old, *new})).encode())
+        folder.write(INCOMPLETE, b"These results were being replaced. Run promotree again.\n")
+        for name in (RUN, *old):
+            folder.remove(name)
+        for name in new:
+            if name != RUN:
+                folder.take(name, self.draft / name)
+        folder.write(MANIFEST, json.dumps(new).encode())
+        folder.remove(INCOMPLETE)
+        folder.take(RUN, self.draft / RUN)
+
+
+def claim(folder: Folder) -> None:
+    """Mark a folder as promotree's, unless it holds someone else's files."""
+    if not folder.remote and Path(folder.location).is_file():
+        raise InputError("is a file", folder.location, remedy="Name a folder for the results")
+    names = folder.names()
+    if MANIFEST in names:
+        return
+    visible = [name for name in names if not name.startswith(".") and name != "lost+found"]
+    if theirs := [name for name in visible if not folder.exists(f"{name}/{MARKER}")]:
+        cause = f"holds files that promotree did not write, such as {theirs[0]}"
+        raise InputError(cause, folder.location, remedy="Name a new or empty folder")
+    folder.write(MANIFEST, b"[]")
+
+
+@contextmanager
+def open_output(folder: Folder) -> Iterator[Output]:
+    """Claim a folder for one run. Whatever was drafted and not published is removed afterwards."""
+    claim(folder)
+    with ExitStack() as stack:
+        if folder.remote:
+            draft = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="promotree-")))
+        else:
+            stack.enter_context(_locked(folder.location))
+            draft = Path(folder.location, _DRAFT)
+            shutil.rmtree(draft, ignore_errors=True)  # left by a run that was killed
+            draft.mkdir()
+            stack.callback(shutil.rmtree, draft, ignore_errors=True)
+        yield Output(folder, draft)
+
+
+@contextmanager
+def _locked(location: str) -> Iterator[None]:
+    descriptor = os.open(location, os.O_RDONLY)
+    try:
+        with suppress(OSError):  # some cluster file systems have no locks
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                remedy = "Wait for it, or name another folder; runs may share a store"
+                raise InputError("another run is writing here", location, None, remedy) from None
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _manifest(folder: Folder) -> list[str]:
+    try:
+        names = [str(name) for name in json.loads(folder.read(MANIFEST) or "")]
+    except (ValueError, TypeError):
+        return []
+    return [name for name in names if not name.startswith("/") and ".." not in name.split("/")]
+
+
+def _present(folder: Folder, names: list[str]) -> set[str]:
+    """The files in the folder, as far as they lie where any of `names` would."""
+    tops = {name.partition("/")[0] for name in names} & set(folder.names())
+    return tops | {f"{top}/{name}" for top in tops for name in (folder / top).sizes()}

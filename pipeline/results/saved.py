@@ -1,0 +1,90 @@
+"""The results of a finished run, opened for reading."""
+
+import json
+from functools import cached_property
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+import xarray as xr
+
+from promotree.pipeline import files
+from promotree.pipeline.errors import InputError
+from promotree.pipeline.folder import Folder
+from promotree.pipeline.results.output import RUN
+from promotree.pipeline.results.tables import TABLES, file_stem, read_tsv
+from promotree.pipeline.study.names import suggest
+
+if TYPE_CHECKING:
+    from promotree.pipeline.analysis.model import Model
+
+SCORES = "scores.zarr"
+
+
+def model_file(cell_line: str) -> str:
+    """Where a cell line's model lies among the results."""
+    return f"models/{file_stem(cell_line)}.json"
+
+
+class Results:
+    """A folder of results. Tables are read when first asked for."""
+
+    def __init__(self, location: str | PathLike[str]) -> None:
+        self.folder = Folder(files.absolute(location))
+        record = self.folder.read(RUN)
+        if record is None:
+            cause = f"has no {RUN}, so it holds no finished run"
+            raise InputError(cause, self.folder.location, remedy="Run the study to its end")
+        self.run: dict[str, Any] = json.loads(record)
+        """The content of run.json."""
+        self._tables: dict[str, pd.DataFrame] = {}
+
+    def __repr__(self) -> str:
+        return f"<Results in {self.folder.location}>"
+
+    @property
+    def cell_lines(self) -> list[str]:
+        """The cell lines that have a model."""
+        return list(self.run.get("fitted", ()))
+
+    @cached_property
+    def scores(self) -> xr.Dataset:
+        """The untransformed scores and expression, read as they are indexed."""
+        store = (self.folder / SCORES).zarr(read_only=True)
+        scores: xr.Dataset = xr.open_zarr(store, chunks=None, consolidated=False)
+        return scores
+
+    def table(self, name: str, cell_line: str | None = None) -> pd.DataFrame:
+        """A table such as `accuracy` or `genes`, whole or for one cell line."""
+        if name not in self._tables:
+            known = [*TABLES, "gene_classes"]
+            if name not in known:
+                raise InputError(f"there is no table '{name}'", remedy=suggest(name, known))
+            self._tables[name] = read_tsv(self._read(f"{name}.tsv"), TABLES.get(name))
+        table = self._tables[name]
+        if cell_line is None:
+            return table.copy(deep=False)
+        if "cell_line" not in table:
+            raise InputError(f"the table '{name}' spans cell lines", remedy="Ask for all of it")
+        self._check(cell_line, self.run["cell_lines"])
+        return table[table["cell_line"] == cell_line].reset_index(drop=True)
+
+    def model(self, cell_line: str) -> "Model":
+        """A cell line's fitted model."""
+        from promotree.pipeline.analysis.model import Model  # scoring alone needs no scikit-learn
+
+        self._check(cell_line, self.cell_lines)
+        name = model_file(cell_line)
+        return Model.from_json(self._read(name), (self.folder / name).location)
+
+    def _check(self, cell_line: str, known: list[str]) -> None:
+        if cell_line not in known:
+            cause = f"has no results for the cell line '{cell_line}'"
+            raise InputError(cause, self.folder.location, remedy=suggest(cell_line, known))
+
+    def _read(self, name: str) -> bytes:
+        content = self.folder.read(name)
+        if content is None:
+            cause = f"has no {name}; it holds the results of `promotree {self.run['command']}`"
+            raise InputError(cause, self.folder.location)
+        return content

@@ -1,0 +1,163 @@
+"""What workers do for one track: read it into the store, score chunks of genes, keep the scores."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from promotree.pipeline import files
+from promotree.pipeline.chromosomes import match_chromosomes
+from promotree.pipeline.errors import InputError
+from promotree.pipeline.inputs.assembly import Reference
+from promotree.pipeline.inputs.sources import Source
+from promotree.pipeline.errors import redact
+from promotree.pipeline.readers.formats import describe, read_track, recognise
+from promotree.pipeline.regions import Regions
+from promotree.pipeline.scoring.equations import score_genes
+from promotree.pipeline.scoring.ranges import Floats, Indices
+from promotree.pipeline.scoring.windows import Loci, Scoring
+from promotree.pipeline.store.fingerprints import fingerprint
+from promotree.pipeline.store.records import StoredTrack
+from promotree.pipeline.store.store import Store
+
+GeneChunk = Mapping[str, tuple[Indices, Loci]]
+"""For each chromosome, some genes: their numbers in the study, and where they lie."""
+
+
+@dataclass(frozen=True)
+class TrackJob:
+    """A source, and every way in which the study scores it."""
+
+    source: Source
+    scorings: tuple[Scoring, ...]
+
+    @property
+    def extent(self) -> tuple[int, bool]:
+        """How far from a TSS its scores reach, and whether they need gene bodies."""
+        radius = max(max(scoring.radius, scoring.window) for scoring in self.scorings)
+        return radius, any(scoring.region == "body" for scoring in self.scorings)
+
+
+class Ingested(NamedTuple):
+    """A track in the store, and whether this run had to read its file."""
+
+    track: StoredTrack
+    read: bool
+
+
+class TrackScores(NamedTuple):
+    """The scores of a job."""
+
+    values: Floats
+    """(scorings, genes)"""
+    checksum: str
+    read: bool
+
+
+def read_part(
+    store: Store, source: Source, keep: Regions, reference: Reference, part: int, parts: int
+) -> Ingested | InputError | None:
+    """Write one of `parts` shares of a track's chromosomes, unless the store has the whole track.
+
+    An error is handed on, not raised, so that `finish` can remove the shares that were written.
+    """
+    name = fingerprint(source)
+    if stored := store.find(name, keep):
+        return Ingested(stored, read=False)
+    written = []
+    try:
+        with source.fetch() as (file, options):
+            recognise(file.path, source.role, source.format)
+            lengths = describe(file.path, source.format, source.role).lengths
+            reference.check_lengths(lengths, str(file.path))
+            shares = _shares(keep, lengths, parts)
+            if part >= len(shares):
+                return None
+            track = read_track(file.path, source.format, source.role, shares[part], options)
+            written.append(store.write(name, track))
+            _check_unchanged(source)
+    except InputError as error:
+        store.discard(written)
+        return error
+    stored = StoredTrack(
+        file=redact(source.file.location),
+        checksum=file.checksum,
+        format=source.format,
+        kind=track.kind,
+        reads=track.reads,
+        parts=tuple(written),
+    )
+    return Ingested(stored, read=True)
+
+
+def _shares(keep: Regions, lengths: Mapping[str, int], parts: int) -> list[Regions]:
+    if parts == 1:
+        return [keep]
+    shared = match_chromosomes(lengths, keep.spans).values()
+    return Regions({chrom: keep.spans[chrom] for chrom in shared}).split(parts)
+
+
+def _check_unchanged(source: Source) -> None:
+    """A file edited since the run began must not be stored under its old identity."""
+    file = source.file
+    if not files.is_remote(file.location) and files.identity(file.location, file.checksum) != file.identity:
+        raise InputError("the file changed during the run", file.location, remedy="Run again")
+
+
+def finish(
+    store: Store, source: Source, keep: Regions, *outcomes: Ingested | InputError | None
+) -> Ingested:
+    """Write a track's completion record, if all its parts were written."""
+    done = [outcome for outcome in outcomes if isinstance(outcome, Ingested)]
+    parts = tuple(part for track, read in done if read for part in track.parts)
+    if found := next((outcome for outcome in done if not outcome.read), None):
+        store.discard(parts)  # another run finished the same track meanwhile
+        return found
+    errors = [outcome for outcome in outcomes if isinstance(outcome, InputError)]
+    if not errors and not any(part.rows for part in parts):
+        cause = "has no data on any chromosome of the genes"
+        errors.append(InputError(cause, source.file.location, remedy="Check that it is the right file"))
+    if errors:
+        store.discard(parts)
+        raise errors[0]
+    track = done[0].track.model_copy(update={"parts": parts})
+    store.commit(fingerprint(source), keep, track)
+    return Ingested(track, read=True)
+
+
+def score_chunk(
+    store: Store, job: TrackJob, ingested: Ingested, chunk: GeneChunk
+) -> tuple[Indices, Floats]:
+    """The numbers of a chunk's genes, and their scores as (scorings, genes)."""
+    track = ingested.track
+    # Peaks are called genome-wide, so a chromosome without one has none. Other tracks lack it.
+    absent = 0.0 if track.kind == "peaks" else np.nan
+    scores = {c: np.full((len(job.scorings), len(genes)), absent) for c, (genes, _) in chunk.items()}
+    for chrom, rows in store.read(track, chunk):
+        for values, scoring in zip(scores[chrom], job.scorings, strict=True):
+            values[:] = score_genes(track.kind, rows, chunk[chrom][1], scoring, track.reads)
+    return np.concatenate([genes for genes, _ in chunk.values()]), np.hstack(list(scores.values()))
+
+
+def save_scores(
+    store: Store, name: str, ingested: Ingested, *chunks: tuple[Indices, Floats]
+) -> TrackScores:
+    """Put the chunks in the study's order of genes, and cache them."""
+    genes, scores = (np.hstack(pieces) for pieces in zip(*chunks, strict=True))
+    values = scores[:, genes.argsort()]
+    frame = pd.DataFrame(values.T).rename(columns=str)
+    frame.attrs["checksum"] = ingested.track.checksum
+    store.save(name, frame)
+    return TrackScores(values, ingested.track.checksum, ingested.read)
+
+
+def load_scores(store: Store, name: str) -> TrackScores:
+    """Scores that an earlier run cached."""
+    frame = store.load(name)
+    if frame is None:
+        store.folder.remove(f"{name}.parquet")
+        cause = "held damaged scores, which are now removed"
+        raise InputError(cause, store.folder.location, remedy="Run again")
+    return TrackScores(frame.to_numpy().T, frame.attrs["checksum"], read=False)
