@@ -15,6 +15,7 @@ from distributed import Client, LocalCluster
 
 from promotree.pipeline import files
 from promotree.pipeline.errors import InputError, Problems
+from promotree.pipeline.folder import Folder
 
 SAMPLED_INPUTS = 50
 _SAME_VERSION = "Install the same promotree on the client, the scheduler and every worker"
@@ -76,27 +77,25 @@ def _check_store(client: Client, store: str) -> None:
 @contextmanager
 def _probe(store: str) -> Iterator[str]:
     """A file in the store with a name that nobody could guess."""
-    filesystem, root = files.filesystem(store)
-    name = f".probe-{uuid.uuid4().hex}"
+    name = f".unfinished-probe-{uuid.uuid4().hex}"  # Hidden from a Folder's listing.
     try:
-        filesystem.pipe_file(f"{root}/{name}", b"probe")
+        Folder(store).write(name, b"probe")
+    except InputError:
+        raise
     except Exception as error:  # Each file system has errors of its own.
         remedy = "Check that the folder or bucket exists, has room, and that you may write to it"
         raise InputError(f"cannot be written to ({error})", store, remedy=remedy) from None
     try:
         yield name
     finally:
-        filesystem.rm_file(f"{root}/{name}")
+        Folder(store).remove(name)
 
 
 async def _answer_probe(store: str, name: str) -> str | None:
     """On a worker: why it cannot use the store, if it cannot."""
 
     def answer() -> str | None:
-        filesystem, root = files.filesystem(store)
-        try:
-            filesystem.cat_file(f"{root}/{name}")
-        except FileNotFoundError:
+        if Folder(store).read(name) is None:
             return "a file written here cannot be seen there"
         with _probe(store):
             return None
