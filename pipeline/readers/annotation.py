@@ -29,12 +29,12 @@ _READERS: dict[str, Callable[[Path], gene_loci.GeneRows]] = {
 GENE_FORMATS = tuple(_READERS)
 
 _SUFFIXES = {".gtf": "gtf", ".gff3": "gff3", ".bed": "bed", ".bed6": "bed", ".bed12": "bed"}
-_NINTH_FIELD = r"^(?:[^\t]*\t){8}(?:.*; *)?\"?"
+_NINTH_FIELD = r"^(?:[^\t]*\t){8}(?:.*;)? *"
 _CONTENT = {"gtf": _NINTH_FIELD + "gene_id ", "gff3": _NINTH_FIELD + "(?:ID|Parent)="}
 # In order of trust: a lifted GENCODE file names the assembly it came from first.
 _DECLARATIONS = (
     r"mapped to (GRC\w+)",
-    r"^#[#!]genome-build +(?:\S+ +)?([\w-]+)(?:\.\S+)?\s*$",
+    r"^#[#!]genome-build +(?:\S+ +)*([\w-]+)(?:\.\S+)?\s*$",
     r"^#+ ?description:.*genome \(([\w-]+)",
 )
 
@@ -80,6 +80,9 @@ def read_annotation(path: Path, format: str | None = None) -> Annotation:
         raise InputError(f"it holds no genes when read as {format}", path, remedy="Check the file")
     has_spans = bool((spans["end"] - spans["start"] > 1).any())
     genes = gene_loci.gene_table(spans, has_spans)
+    if (genes["problem"] != "").all():
+        cause = f"no gene can be used: the first, {genes.index[0]}, is {genes['problem'].iloc[0]}"
+        raise InputError(cause, path, remedy="Check the order of its columns")
     return Annotation(
         format,
         _assembly(comments),

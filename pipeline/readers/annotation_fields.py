@@ -22,7 +22,7 @@ _HEADER = re.compile(r'"?(chr|chrom|chromosome|seqnames?|seqid)"?\s', re.I)
 
 def bad_coordinates(values: NDArray[np.float64], lowest: int) -> NDArray[np.bool_]:
     """Which numbers are not whole or lie outside any genome."""
-    return ~((values >= lowest) & (values <= limits.POSITION) & (values == np.floor(values)))
+    return np.asarray(values != np.floor(values).clip(lowest, limits.POSITION))
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class Fields:
         """A field as +1, -1, or 0 where there is no strand."""
         found = pc.index_in(pc.utf8_trim(self[at], ' "'), pa.array(list(STRANDS)))
         self.refuse(np.array(found.is_null()), "is not a strand (+, - or .)", at)
-        return np.array(list(STRANDS.values()))[np.array(found)]
+        return np.array(pa.array(STRANDS.values()).take(found))
 
     def _coordinates(self, at: int, lowest: int) -> NDArray[np.int64]:
         cells = self[at]

@@ -51,5 +51,5 @@ def parse_numbers(cells: pa.Array, mark: str) -> NDArray[np.float64]:
 
 
 def is_missing(cells: pa.Array) -> NDArray[np.bool_]:
-    """Which cells stand for no value."""
-    return np.array(pc.is_in(pc.utf8_lower(cells), pa.array(sorted(MISSING), cells.type)))
+    """Which cells surely stand for no value: a dash is also how Excel can show zero."""
+    return np.array(pc.is_in(pc.utf8_lower(cells), pa.array(sorted(MISSING - {"-"}), cells.type)))

@@ -71,6 +71,8 @@ def clean_ids(ids: Iterable[str]) -> "pd.Series[str]":
     cleaned[decorated] = pd.array(texts, dtype="str")
     rounded = matching(cleaned, r"^\d(?:\.\d+)?e\+0\d$")  # R writes 100000 as 1e+05.
     cleaned[rounded] = [f"{float(text):.0f}" for text in cleaned[rounded]]
+    grouped = matching(cleaned, r"^[1-9]\d{0,2}(?:[,.\pZ]\d{3})+$")
+    cleaned[grouped] = cleaned[grouped].str.replace(r"\D", "", regex=True)
     return cleaned
 
 
@@ -98,7 +100,7 @@ def read_id_map(path: Path, source: str, target: str) -> "pd.Series[str]":
     usable = (reasons_to_skip(old) == "") & (reasons_to_skip(new) == "")
     pairs = pd.DataFrame({"source": old, "target": new})[usable].drop_duplicates()
     if pairs.empty:
-        raise InputError(f"no row has both a {source!r} and a {target!r} id", path)
+        raise InputError(f"no row has an id under both {source!r} and {target!r}", path)
     return pairs.set_index("source")["target"].rename_axis(source).rename(target)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import ArrayLike
 
 from promotree.pipeline.errors import InputError
 from promotree.pipeline.readers.annotation_fields import (
@@ -14,7 +15,7 @@ from promotree.pipeline.readers.annotation_fields import (
     bad_coordinates,
     field_blocks,
 )
-from promotree.pipeline.readers.gene_ids import NO_ID, clean_ids, reasons_to_skip
+from promotree.pipeline.readers.gene_ids import NO_ID, clean_ids, matching, reasons_to_skip
 from promotree.pipeline.readers.gene_loci import GeneRows
 from promotree.pipeline.readers.spreadsheet import Sheet, listing, read_sheet
 
@@ -81,9 +82,9 @@ def read_tss_table(path: Path, base: int) -> GeneRows:
     """Read a table with a gene, a chromosome, a strand and a position that counts from `base`."""
     sheet = read_sheet(path, [name for names in _TSS_HEADINGS.values() for name in names])
     gene, chrom, tss, strand = (_tss_column(sheet, role) for role in _TSS_HEADINGS)
-    position = sheet.numbers(tss).to_numpy()
+    position = np.asarray(sheet.numbers(tss), np.float64)
     strands = sheet.cells[strand].map(_TSS_STRANDS)
-    faults = [
+    faults: list[tuple[str, ArrayLike, str]] = [
         (gene, reasons_to_skip(clean_ids(sheet.cells[gene])) == NO_ID, "is not a gene's id"),
         (chrom, sheet.cells[chrom].isin(["", "NA"]), "is not a chromosome"),
         (tss, bad_coordinates(position, base), f"is not a {base}-based position"),
@@ -113,7 +114,7 @@ def read_tss_table(path: Path, base: int) -> GeneRows:
 def _tss_column(sheet: Sheet, role: str) -> str:
     column = sheet.find(*_TSS_HEADINGS[role])
     # Beside an end, a start is the TSS only of the genes on the plus strand.
-    if role == "tss" and not sheet.find("end", "stop"):
+    if role == "tss" and not matching(sheet.cells.columns, "(?i)end|stop|width|length").any():
         column = column or sheet.find("start")
     if column is None:
         raise InputError(

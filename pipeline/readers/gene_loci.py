@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from promotree.pipeline.chromosomes import plain_name
-from promotree.pipeline.readers.gene_ids import PAR_COPY, clean_ids, matching
+from promotree.pipeline.readers.gene_ids import PAR_COPY, clean_ids, matching, reasons_to_skip
 
 # Transcripts further apart than this are copies of a gene; bare TSSs can be a whole gene apart.
 _TRANSCRIPT_GAP = 100_000
@@ -55,7 +55,9 @@ def gene_table(spans: pd.DataFrame, has_spans: bool) -> pd.DataFrame:
         | (genes["end"] - genes["start"] > _LONGEST_GENE),
         "annotated without a strand": genes["strand"] == 0,
     }
-    genes["problem"] = np.select(list(problems.values()), list(problems), "")
+    not_genes = reasons_to_skip(genes["gene"])
+    misplaced = np.select(list(problems.values()), list(problems), "")
+    genes["problem"] = np.where(not_genes != "", not_genes, misplaced)
     genes["strand"] = np.where(genes["strand"] < 0, -1, 1)
     genes["tss"] = np.where(genes["strand"] < 0, genes["end"] - 1, genes["start"])
     if not has_spans:
@@ -95,7 +97,7 @@ def transcript_genes(spans: pd.DataFrame) -> "pd.Series[str]":
 def exonic_lengths(exons: pd.DataFrame, genes: pd.DataFrame) -> "pd.Series[int]":
     """The bases that each gene's exons cover on its chromosome, as featureCounts has `Length`."""
     if exons.empty:
-        return pd.Series([], genes.index[:0], dtype="int64")
+        return pd.Series(0, genes.index[:0])
     exons = with_clean_ids(exons)
     gene = genes.index.get_indexer(pd.Index(exons["gene"]))
     own = (gene >= 0) & np.asarray(genes["chrom"].array.take(gene) == exons["chrom"].array)

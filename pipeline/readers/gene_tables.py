@@ -17,6 +17,7 @@ from promotree.pipeline.readers.quantifiers import SOURCES, Source, recognise
 from promotree.pipeline.readers.spreadsheet import Sheet, listing, read_sheet
 from promotree.pipeline.readers.table_columns import chromosomes
 from promotree.pipeline.readers.table_genes import RowGenes, row_genes
+from promotree.pipeline.readers.utf8_lines import check_last_line
 
 TABLE_FORMATS = tuple(SOURCES)
 Repeated = Literal["refuse", "first", "sum", "mean", "max"]
@@ -67,6 +68,8 @@ def read_gene_table(
     if sheet.cells.empty:
         raise InputError("the table has no rows", path, remedy="Check that it was copied whole")
     format = format or recognise(sheet)
+    if format != "table" and sheet.delimiter == "\t":
+        check_last_line(path)
     source = SOURCES[format](sheet, annotation)
     selections = _select(source, columns)
     names = list(dict.fromkeys(name for selection in selections for name in selection))
@@ -157,17 +160,18 @@ def _one_row_a_gene(
     if rule in ("refuse", "first"):
         return table[~table.index.duplicated()]
     groups = table.groupby(level=0, sort=False)
-    return groups.sum(min_count=1) if rule == "sum" else groups.agg(rule)
+    return groups.sum(skipna=False) if rule == "sum" else groups.agg(rule)
 
 
 def _refuse_differing(table: pd.DataFrame, lines: NDArray[np.int64], path: Path) -> None:
     genes = table.index
     first = table[~genes.duplicated()].loc[genes].to_numpy()
     differs = ~np.isclose(table.to_numpy(), first, rtol=0, atol=0, equal_nan=True).all(axis=1)
-    for row in np.flatnonzero(differs)[:1]:
+    rows = np.flatnonzero(differs)
+    for row in rows[:1]:
         raise InputError(
             f"{genes[row]} is also on line {lines[genes == genes[row]][0]}, with other values "
-            f"(genes with differing rows: {genes[differs].nunique():,})",
+            f"(genes with differing rows: {genes[rows].nunique():,})",
             path,
             int(lines[row]),
             "Set `repeated_ids` in the study to first, sum, mean or max",

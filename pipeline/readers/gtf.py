@@ -12,13 +12,22 @@ import pyarrow.compute as pc
 from promotree.pipeline.readers.annotation_fields import Fields, field_blocks
 from promotree.pipeline.readers.gene_ids import among, matching
 from promotree.pipeline.readers.gene_loci import GeneRows
+from promotree.pipeline.readers.utf8_lines import check_last_line
 
 # Rows that lie within exons or between them, and add nothing to a gene's span.
 _PARTS = r"(?i)^(?:CDS|intron|Selenocysteine)$|UTR$|codon"
 _GENE_OR_TRANSCRIPT = r"(?:gene|RNA|transcript|gene_segment)$"
 _NAME = ("gene_name", "gene")
 _TYPE = ("gene_type", "gene_biotype")
-_GTF_VALUE = r' +"*(?P<value>[^";]*)'
+_GFF3_KEYS = {
+    "id": ("ID",),
+    "gene_id": ("gene_id", "geneID"),
+    "transcript": ("transcript_id",),
+    "label": ("Name",),
+    "name": _NAME,
+    "type": (*_TYPE, "biotype"),
+}
+_GTF_VALUE = r' +(?P<value>"[^"]*"|[^;]*)'
 _GFF3_VALUE = r"=(?P<value>[^;]*)"
 
 
@@ -26,11 +35,11 @@ def _attribute(texts: pa.Array, value: str, *keys: str) -> pa.Array:
     """The value of the first of the keys that each row has, or ""."""
     found = pa.nulls(len(texts), pa.string())
     for key in keys:
-        match = pc.extract_regex(texts, rf'(?:^"?|;) *{key}{value}')
+        match = pc.extract_regex(texts, rf"(?:^|;) *{key}{value}")
         found = pc.coalesce(found, pc.struct_field(match, 0))
         if not found.null_count:
             break
-    return pc.utf8_trim_whitespace(found.fill_null(""))
+    return pc.utf8_trim(found.fill_null(""), ' "')
 
 
 def _blocks(path: Path, kind: str) -> Iterator[tuple[Fields, pa.Table]]:
@@ -49,6 +58,7 @@ def _blocks(path: Path, kind: str) -> Iterator[tuple[Fields, pa.Table]]:
         attributes = fields.rows.values.take(np.array(fields.rows.offsets)[rows] + 8)
         table = pa.table(columns).take(rows).append_column("attributes", attributes)
         yield fields, table.append_column("row", pa.array(rows))
+    check_last_line(path)
 
 
 def _require(fields: Fields, table: pa.Table, lacking: pa.Array, cause: str) -> None:
@@ -71,11 +81,11 @@ def read_gtf(path: Path) -> GeneRows:
         texts = table["attributes"].combine_chunks()
         for key in keys[:2]:
             table = table.append_column(key, _attribute(texts, _GTF_VALUE, f"{key}_id"))
-        _require(fields, table, pc.equal(table["gene"], ""), "the line has no gene_id")
+        table = _of_genes(fields, table)
         exons.append(_exons(table))
         merged = _merge(table.append_column("at", pa.array(np.arange(len(table)))), keys)
         # Names and types repeat on every row of a transcript, so its first row will do.
-        texts = texts.take(merged["at"].combine_chunks())
+        texts = table["attributes"].take(merged["at"]).combine_chunks()
         merged = merged.append_column("name", _attribute(texts, _GTF_VALUE, *_NAME))
         spans.append(merged.append_column("type", _attribute(texts, _GTF_VALUE, *_TYPE)))
     cut = np.zeros(len(fields.numbers), bool)
@@ -84,6 +94,16 @@ def read_gtf(path: Path) -> GeneRows:
     whole = pa.concat_tables(spans).to_pandas().groupby(keys, sort=False, as_index=False)
     rules = {"start": "min", "end": "max", "name": "first", "type": "first"}
     return GeneRows(whole.agg(rules), pa.concat_tables(exons).to_pandas())
+
+
+def _of_genes(fields: Fields, table: pa.Table) -> pa.Table:
+    """Drop the rows to which NCBI gives an empty gene_id, and refuse one that has none at all."""
+    nameless = pc.equal(table["gene"], "")
+    if not pc.any(nameless).as_py():
+        return table
+    lacking = pc.and_not(nameless, pc.match_substring(table["attributes"], 'gene_id "";'))
+    _require(fields, table, lacking, "the line has no gene_id")
+    return table.filter(pc.invert(nameless))
 
 
 def _merge(table: pa.Table, keys: list[str]) -> pa.Table:
@@ -112,16 +132,6 @@ def read_gff3(path: Path) -> GeneRows:
     exons = pa.concat_tables(exon_blocks).to_pandas()
     exons["gene"] = exons["gene"].map(rows.drop_duplicates("id").set_index("id")["gene"])
     return GeneRows(rows, exons.dropna())
-
-
-_GFF3_KEYS = {
-    "id": ("ID",),
-    "gene_id": ("gene_id", "geneID"),
-    "transcript": ("transcript_id",),
-    "label": ("Name",),
-    "name": _NAME,
-    "type": (*_TYPE, "biotype"),
-}
 
 
 def _with_genes(rows: pd.DataFrame) -> pd.DataFrame:

@@ -66,10 +66,14 @@ class Source:
         values = self.sheet.numbers(column)
         if values.isna().all():
             raise InputError(f"the column {column!r} holds no values", self.sheet.path)
-        if self.lengths is None or column not in self.values:
+        if column not in self.values or (self.lengths is None and self.rows == "genes"):
             return values
+        # These values enter a sum, which a gap would silently make too small.
         for row in np.flatnonzero(~(values >= 0))[:1]:
-            raise self.sheet.fault(column, row, "is not a count of reads", "Count them again")
+            remedy = "Use the file as the program wrote it"
+            raise self.sheet.fault(column, row, "is not a count or an abundance", remedy)
+        if self.lengths is None:
+            return values
         if not values.any():
             raise InputError(f"the column {column!r} counts no reads", self.sheet.path)
         return values * 1e9 / (values.sum() * self.lengths)

@@ -39,7 +39,7 @@ def column_roles(sheet: Sheet) -> Roles:
     for name in sheet.cells.columns:
         cells = [cell for cell in sample[name].tolist() if cell.lower() not in decimals.MISSING]
         numbers = sum(bool(decimals.NUMBER_LIKE.fullmatch(cell)) for cell in cells)
-        numeric = 2 * numbers >= len(cells)
+        numeric = 4 * numbers >= len(cells)
         if _DESCRIPTION.fullmatch(column_key(name)) or (sheet.cells[name] == "").all():
             continue
         if not numeric or _is_id_heading(name):
@@ -53,8 +53,10 @@ def column_roles(sheet: Sheet) -> Roles:
         ids.append(first)
     if first in ids and (len(ids) > 1 or not _is_id_heading(first)) and _counts_rows(sheet, first):
         ids.remove(first)
-    # Text that seldom varies, such as a gene's status, is the last resort.
-    ids.sort(key=lambda name: 2 * sample[name].nunique() < len(sample))
+    # Text that seldom varies, such as a gene's status, comes last; Entrez ids outlive symbols.
+    ids.sort(
+        key=lambda name: (2 * sample[name].nunique() < len(sample), "entrez" not in name.lower())
+    )
     if not ids:
         remedy = "Give it one, such as gene_id, with a row for each gene"
         raise InputError("the table has no column of gene ids", sheet.path, remedy=remedy)

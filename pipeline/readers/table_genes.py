@@ -53,8 +53,7 @@ class RowGenes:
 
     def named(self, annotation: Annotation) -> Self:
         """Replace gene names by the annotation's ids. Names that it lacks stay as they are."""
-        genes = self.genes.map(annotation.ids_by_name).astype("str")
-        genes = genes.where(genes.notna().to_numpy(), self.genes.array)
+        genes = self.genes.map(annotation.ids_by_name).fillna(self.genes)
         reason = "several genes of the annotation have this name"
         return self.keeping(genes[genes != ""], reason, "joined by gene name")
 

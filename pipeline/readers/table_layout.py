@@ -14,7 +14,7 @@ COMMENT = r'^\s*"?#'
 # Excel's error values start with a hash too, but are cells.
 EXCEL_ERROR = r'^\s*"?#(?:N/A|NAME\?|NV\b|[A-Z/0]+!)'
 ID_HEADING = re.compile(
-    r"(ensembl|entrez|hgnc|mgi|ncbi|target|tracking|gene|id|name|symbol)"
+    r"(ensembl|entrez|hgnc|mgi|ncbi|targetid|trackingid|gene|id|name|symbol)"
     r"(gene|stable|id|name|symbol)*s?"
 )
 _ENSEMBL_ID = re.compile(r"ENS[A-Z]*\d{10,}")
@@ -80,12 +80,12 @@ def find_layout(head: Sequence[Row], expected: Collection[str]) -> Layout | None
     columns = [[cells[at] for cells in body if at < len(cells)] for at in range(width)]
     used = [at for at in range(width) if 2 * sum(map(bool, columns[at])) >= len(body)]
     numeric = [at for at in used if _mostly_numbers(columns[at])]
-    above = list(takewhile(lambda row: not _is_data(row[1], numeric), rows))
+    above = list(takewhile(lambda row: not _is_data(row[1], used, numeric), rows))
     if header := _fullest(above, used):
         return _below(header, rows)
     first_line = rows[len(above) % len(rows)][0]
     for line, cells in reversed([row for row in head if row[0] < first_line][-1:]):
-        if len(cells) == width > 1 and all(cells) and not _is_data(cells, numeric):
+        if len(cells) == width > 1 and all(cells) and not _is_data(cells, used, numeric):
             return _below((line, cells), rows)
     return Layout([""] * width, None, first_line)
 
@@ -106,11 +106,12 @@ def _mostly_numbers(cells: list[str]) -> bool:
     return 2 * sum(bool(NUMBER_LIKE.fullmatch(cell)) for cell in given) >= len(given)
 
 
-def _is_data(cells: list[str], numeric: list[int]) -> bool:
+def _is_data(cells: list[str], used: list[int], numeric: list[int]) -> bool:
     """Whether a row holds values. Headings may be numbers too, such as the hours of a series."""
     if any(_ENSEMBL_ID.match(cell) for cell in cells[:2]):
         return True
-    if any(ID_HEADING.fullmatch(column_key(cell)) for cell in cells[:1]):
+    first = next((cells[at] for at in used if at < len(cells)), "")
+    if not first or ID_HEADING.fullmatch(column_key(first)):
         return False
     values = [cells[at] for at in numeric if at < len(cells) and cells[at]]
     numbers = [cell for cell in values if NUMBER_LIKE.fullmatch(cell) or cell.lower() in MISSING]
