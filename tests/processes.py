@@ -16,9 +16,7 @@ import pytest
 from tests.conftest import unavailable
 
 ROOT = Path(__file__).parents[1]
-PATH = os.pathsep.join(
-    [str(Path(sys.executable).parent), str(ROOT / ".services/conda/bin"), os.environ["PATH"]]
-)
+PATH = f"{Path(sys.executable).parent}:{ROOT}/.services/conda/bin:{os.environ['PATH']}:/usr/sbin"
 
 
 def program(name):
@@ -75,12 +73,12 @@ class Processes(ExitStack):
         self.folder = folder
         self.logs = {}
 
-    def start(self, *command, env=(), cwd=None):
+    def start(self, *command, env=(), cwd=None, inherit=True):
         log = self.folder / f"{len(self.logs)}-{Path(command[0]).name}.log"
         with log.open("w") as file:
             process = subprocess.Popen(
                 [program(command[0]), *map(str, command[1:])],
-                env={**os.environ, "PATH": PATH, **dict(env)},
+                env={**(os.environ if inherit else {}), "PATH": PATH, **dict(env)},
                 cwd=cwd or self.folder,
                 stdin=subprocess.DEVNULL,
                 stdout=file,

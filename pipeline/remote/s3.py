@@ -26,7 +26,7 @@ def filesystem(location: str) -> AbstractFileSystem:
         return _connect(settings, os.getpid())
     except ImportError:
         raise _missing_extra(location) from None
-    except BotoCoreError as error:
+    except (BotoCoreError, ValueError) as error:
         raise InputError(str(error), location, remedy=CREDENTIALS) from None
 
 
@@ -40,13 +40,15 @@ def _connect(settings: tuple[tuple[str, str], ...], process: int) -> AbstractFil
     import botocore.session
     import s3fs
 
-    return s3fs.S3FileSystem(
+    system = s3fs.S3FileSystem(
         # Public buckets, such as ENCODE's, need no account.
         anon=botocore.session.get_session().get_credentials() is None,
         # Other workers write to the store, so a remembered listing would be wrong.
         use_listings_cache=False,
         skip_instance_cache=True,
     )
+    system.connect()  # Sends nothing, but shows a fault in the settings now.
+    return system
 
 
 @contextmanager
