@@ -103,7 +103,9 @@ class Resampling:
         if len(drawn) < RESAMPLES / 2 or count < 2:
             return Estimate(float(values[0]), np.nan, np.nan)
         half = stdtrit(count - 1, 0.975) * drawn.std() * np.sqrt(count / (count - 1))
-        return Estimate(float(values[0]), float(values[0] - half), float(min(values[0] + half, limit)))
+        return Estimate(
+            float(values[0]), float(values[0] - half), float(min(values[0] + half, limit))
+        )
 
     def _sum(self, values: NDArray[Any]) -> Floats:
         return self.weights @ np.bincount(self.blocks, values, self.weights.shape[1])

@@ -26,13 +26,19 @@ class Scale:
 
     @classmethod
     def fit_log(
-        cls, scores: pd.DataFrame, expression: Floats, as_is: Collection[str], expression_as_is: bool
+        cls,
+        scores: pd.DataFrame,
+        expression: Floats,
+        as_is: Collection[str],
+        expression_as_is: bool,
     ) -> Self:
         """Learn the 2014 scale from these genes: s is the power of ten that a line fits best."""
         names = [name for name in scores if name not in as_is]
         curves = normalising_curves(scores[names].to_numpy()) if names else []
         scale = cls(tuple(as_is), expression_as_is, None, dict(zip(names, curves, strict=True)))
-        normal = scores.assign(**{n: c.forward(scores[n].to_numpy()) for n, c in scale.curves.items()})
+        normal = scores.assign(
+            **{n: c.forward(scores[n].to_numpy()) for n, c in scale.curves.items()}
+        )
 
         def fit(pseudocount: float) -> float:
             trial = replace(scale, pseudocount=pseudocount, curves={})
@@ -46,7 +52,9 @@ class Scale:
         """What transformed expression is, for an axis."""
         if self.expression_as_is:
             return "expression, as given"
-        return f"log(expression + {self.pseudocount:g})" if self.pseudocount else "arsinh expression"
+        return (
+            f"log(expression + {self.pseudocount:g})" if self.pseudocount else "arsinh expression"
+        )
 
     def feature(self, name: str, scores: Floats) -> Floats:
         """Transform one feature."""
@@ -93,7 +101,9 @@ class Scale:
     def from_dict(cls, values: Mapping[str, Any]) -> Self:
         """The inverse of `to_dict`."""
         curves = {name: Curve(*np.array(curve, float)) for name, curve in values["curves"].items()}
-        return cls(tuple(values["as_is"]), values["expression_as_is"], values["pseudocount"], curves)
+        return cls(
+            tuple(values["as_is"]), values["expression_as_is"], values["pseudocount"], curves
+        )
 
     def _forward(self, values: Floats) -> Floats:
         return np.log(values + self.pseudocount) if self.pseudocount else np.arcsinh(values)

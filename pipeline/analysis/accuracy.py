@@ -76,7 +76,9 @@ def _papers_accuracy(
         predicted = (fitted.tree if model == "tree" else fitted.linear).predict(data.X)
         return {"adj_r2": adjusted_r2(data.y_test, predicted, predictors), "adj_r2_on": "replicate"}
     each = [
-        adjusted_r2(fold.scale.expression(cohort.measured[cohort.fold == n]), fold.predicted, predictors)
+        adjusted_r2(
+            fold.scale.expression(cohort.measured[cohort.fold == n]), fold.predicted, predictors
+        )
         for n, fold in enumerate(folds)
     ]
     return {"adj_r2": np.mean(each), "adj_r2_sd": np.std(each, ddof=1), "adj_r2_on": "folds"}

@@ -22,7 +22,9 @@ def class_table(cohort: Cohort, nodes: pd.DataFrame, genes: pd.DataFrame) -> pd.
         groups = None if cohort.chromosomes is None else cohort.chromosomes[inside]
         draws = Resampling.draw(groups, len(own), cohort.settings.seed)
         measured = own["measured"].to_numpy()
-        tree, linear = (draws.r2(measured, own[c].to_numpy()) for c in ("predicted", "predicted_linear"))
+        tree, linear = (
+            draws.r2(measured, own[c].to_numpy()) for c in ("predicted", "predicted_linear")
+        )
         expression = np.quantile(cohort.measured[inside], list(QUARTILES.values()))
         rows.append(
             {
@@ -30,7 +32,9 @@ def class_table(cohort: Cohort, nodes: pd.DataFrame, genes: pd.DataFrame) -> pd.
                 **{column: leaf[column] for column in ("genes", "share", "rule")},
                 "bivalent": cohort.bivalent[inside].mean() > 0.5,
                 "both_marks": cohort.bivalent[inside].mean(),
-                **{f"expression_{q}": value for q, value in zip(QUARTILES, expression, strict=True)},
+                **{
+                    f"expression_{q}": value for q, value in zip(QUARTILES, expression, strict=True)
+                },
                 "stability": own["stability"].mean(),
                 "rmse_tree": np.sqrt(np.mean((own["predicted"] - measured) ** 2)),
                 "rmse_linear": np.sqrt(np.mean((own["predicted_linear"] - measured) ** 2)),
@@ -64,7 +68,10 @@ def coefficient_table(cohort: Cohort, fitted: Fitted) -> pd.DataFrame:
             "coefficient_high": coefficient + margin,
             "contribution": contribution,
             "intercept": leaf.equation.intercept,
-            **{f"score_{q}": cohort.scores[inside].quantile(at).to_numpy() for q, at in QUARTILES.items()},
+            **{
+                f"score_{q}": cohort.scores[inside].quantile(at).to_numpy()
+                for q, at in QUARTILES.items()
+            },
             "missing": np.isnan(X).mean(axis=0),
         }
         tables.append(pd.DataFrame(table))

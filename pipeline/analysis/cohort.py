@@ -104,7 +104,9 @@ def build_cohorts(line: xr.Dataset, selection: Selection, study: Study) -> list[
             cause = f"{selection.cell_line} has only {kept.sum()} genes to fit, which is too few"
             raise InputError(cause, study.location, remedy=f"Left out were {why}" if why else None)
         chosen = {feature: frame[kept] for feature, frame in values.items()}
-        cohorts.append(_cohort(chosen, chromosomes[kept], reasons[~kept], selection, features, study))
+        cohorts.append(
+            _cohort(chosen, chromosomes[kept], reasons[~kept], selection, features, study)
+        )
     return cohorts
 
 
@@ -121,7 +123,10 @@ def _exclusions(
         yield f"fewer than {settings.min_reads:g} RNA-seq reads in a replicate", ~enough
     for feature, floor in selection.keep_above.items():
         yield f"no {feature} score", values[feature].isna().all(axis=1)
-        yield f"{feature} not above {floor:g} in a replicate", ~(values[feature] > floor).all(axis=1)
+        yield (
+            f"{feature} not above {floor:g} in a replicate",
+            ~(values[feature] > floor).all(axis=1),
+        )
 
     def absent(feature: str) -> "pd.Series[bool]":
         return _used(values[feature], settings).isna().all(axis=1)
@@ -186,7 +191,9 @@ def _cohort(
 def _normalised(replicates: pd.DataFrame) -> pd.DataFrame:
     if replicates.shape[1] == 1:
         return replicates
-    return pd.DataFrame(quantile_normalise(replicates.to_numpy()), replicates.index, replicates.columns)
+    return pd.DataFrame(
+        quantile_normalise(replicates.to_numpy()), replicates.index, replicates.columns
+    )
 
 
 def _check_values(merged: pd.DataFrame, selection: Selection, study: Study) -> None:

@@ -85,7 +85,9 @@ def fit_scale(cohort: Cohort, fold: int | None = None) -> Scale:
     if cohort.settings.transform == "arsinh":
         return Scale(as_is, EXPRESSION in transformed)
     train = cohort.fold != fold
-    return Scale.fit_log(cohort.scores[train], cohort.expression[train], as_is, EXPRESSION in transformed)
+    return Scale.fit_log(
+        cohort.scores[train], cohort.expression[train], as_is, EXPRESSION in transformed
+    )
 
 
 def fit_model(model: str, cohort: Cohort, data: Training) -> Any:
@@ -94,7 +96,9 @@ def fit_model(model: str, cohort: Cohort, data: Training) -> Any:
         return _fit_tree(cohort, data)
     if model == "linear":
         return LinearModel(cohort.features.predictors).fit(data.X, data.y)
-    return (boosting(cohort.settings.seed) if model == "boosting" else epsilon_svr()).fit(data.X, data.y)
+    return (boosting(cohort.settings.seed) if model == "boosting" else epsilon_svr()).fit(
+        data.X, data.y
+    )
 
 
 def fit_all(cohort: Cohort) -> Fitted:
@@ -111,13 +115,21 @@ def hold_out(cohort: Cohort, model: str, fold: int, scale: Scale) -> HeldOut:
 
 
 def _fit_tree(cohort: Cohort, data: Training) -> Any:
-    settings, predictors, shape = cohort.settings, cohort.features.predictors, cohort.selection.shape
+    settings, predictors, shape = (
+        cohort.settings,
+        cohort.features.predictors,
+        cohort.selection.shape,
+    )
     if shape:
         try:
-            return NamedTree(_structure(shape, data.scale), predictors).fit(data.X, data.y, data.y_test)
+            return NamedTree(_structure(shape, data.scale), predictors).fit(
+                data.X, data.y, data.y_test
+            )
         except ValueError as error:
             remedy = "Change 'tree', or let 'tree: auto' find the splits"
-            raise InputError(f"{cohort.cell_line}: {error}", cohort.study_file, None, remedy) from error
+            raise InputError(
+                f"{cohort.cell_line}: {error}", cohort.study_file, None, remedy
+            ) from error
     if settings.tree == "exhaustive":
         return ExhaustiveTree(settings.max_depth, predictors).fit(data.X, data.y, data.y_test)
     tree = LinearTree(settings.max_leaves, predictors, random_state=settings.seed)

@@ -17,7 +17,9 @@ def methylation_table(cohort: Cohort, fitted: Fitted) -> pd.DataFrame:
     settings, scale = cohort.settings, fitted.data.scale
     marks = [f for f in cohort.features.predictors if mark_of(f) not in METHYLATION_SCORES]
     others = fitted.data.X[marks].to_numpy()
-    expression = {r: scale.expression(v.to_numpy()) for r, v in cohort.replicates[EXPRESSION].items()}
+    expression = {
+        r: scale.expression(v.to_numpy()) for r, v in cohort.replicates[EXPRESSION].items()
+    }
     fit, test = settings.fit_replicate, settings.test_replicate
     rows = []
     for score, frame in cohort.replicates.items():
@@ -25,7 +27,10 @@ def methylation_table(cohort: Cohort, fitted: Fitted) -> pd.DataFrame:
         for replicate, judged in pairs if score != EXPRESSION else ():
             x = frame[replicate].to_numpy()
             x = x if score in cohort.selection.transformed else np.arcsinh(x)
-            y, y_test = expression[{test: fit, fit: test}.get(str(judged), judged)], expression[judged]
+            y, y_test = (
+                expression[{test: fit, fit: test}.get(str(judged), judged)],
+                expression[judged],
+            )
             genes = ~np.isnan(x + y + y_test)
             if genes.sum() >= MIN_GENES:
                 without = _accuracy(others[genes], y[genes], y_test[genes])
@@ -36,11 +41,14 @@ def methylation_table(cohort: Cohort, fitted: Fitted) -> pd.DataFrame:
                         "expression_replicate": judged,
                         "genes": genes.sum(),
                         "r": pearson_r(x[genes], y_test[genes]),
-                        "delta_adj_r2": _accuracy(np.c_[others, x][genes], y[genes], y_test[genes]) - without,
+                        "delta_adj_r2": _accuracy(np.c_[others, x][genes], y[genes], y_test[genes])
+                        - without,
                     }
                 )
     return pd.DataFrame(rows)
 
 
 def _accuracy(X: Floats, y: Floats, y_test: Floats) -> float:
-    return adjusted_r2(y_test, LinearModel().fit(X, y).predict(X), X.shape[1]) if X.shape[1] else 0.0
+    return (
+        adjusted_r2(y_test, LinearModel().fit(X, y).predict(X), X.shape[1]) if X.shape[1] else 0.0
+    )

@@ -108,4 +108,6 @@ class Model:
             )
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             remedy = "Name a file in the models folder of a finished run"
-            raise InputError(f"is not a whole promotree model ({error})", file, None, remedy) from error
+            raise InputError(
+                f"is not a whole promotree model ({error})", file, None, remedy
+            ) from error

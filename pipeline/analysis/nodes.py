@@ -24,7 +24,7 @@ class NodeScan:
 
 
 def measure_stability(cohort: Cohort, fitted: Fitted) -> Stability:
-    """Choose the thresholds again on resampled chromosomes, or genes if folds could not use them."""
+    """Choose the thresholds again on resampled chromosomes, or genes where folds are random."""
     data = fitted.data
     groups = data.groups if cohort.fold_by == "chromosome" else None
     return resample_thresholds(
@@ -111,7 +111,9 @@ def scan_table(fitted: Fitted, nodes: pd.DataFrame, scans: dict[str, NodeScan]) 
             curves.assign(
                 node=row["node"],
                 feature=row["split"],
-                threshold=fitted.data.scale.feature_units(row["split"], curves["threshold"].to_numpy()),
+                threshold=fitted.data.scale.feature_units(
+                    row["split"], curves["threshold"].to_numpy()
+                ),
                 delta_adj_r2=curves["adj_r2"] - row["adj_r2"],
             )
         )

@@ -35,7 +35,11 @@ class ProfiledTrack(NamedTuple):
 
 
 def profile_table(
-    store: Store, tracks: Sequence[ProfiledTrack], genes: pd.DataFrame, scoring: Scoring, fitted: Fitted
+    store: Store,
+    tracks: Sequence[ProfiledTrack],
+    genes: pd.DataFrame,
+    scoring: Scoring,
+    fitted: Fitted,
 ) -> pd.DataFrame:
     """The mean of each bin within the window, replicates averaged. `genes` are the cohort's."""
     if not tracks:
@@ -47,7 +51,9 @@ def profile_table(
     tables = []
     for feature, source in tracks:
         if track := store.find(fingerprint(source), keep):
-            binned = pd.DataFrame(_binned(store, track, genes, edges, scoring), columns=_centres(edges))
+            binned = pd.DataFrame(
+                _binned(store, track, genes, edges, scoring), columns=_centres(edges)
+            )
             means = binned.groupby(classes).mean().rename_axis(index="class", columns="distance")
             signal = means.melt(ignore_index=False, value_name="signal").reset_index()
             tables.append(signal.assign(feature=feature, unit=UNITS[track.kind]))
@@ -62,7 +68,11 @@ def _centres(edges: NDArray[np.int32]) -> Floats:
 
 
 def _binned(
-    store: Store, track: StoredTrack, genes: pd.DataFrame, edges: NDArray[np.int32], scoring: Scoring
+    store: Store,
+    track: StoredTrack,
+    genes: pd.DataFrame,
+    edges: NDArray[np.int32],
+    scoring: Scoring,
 ) -> Floats:
     """(genes, bins), running along each gene's strand."""
     methylation = track.kind in ("calls", "levels")

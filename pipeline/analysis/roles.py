@@ -7,9 +7,9 @@ import pandas as pd
 
 from promotree.models.nodes import ROOT, Floats
 from promotree.models.roles import decompose
+from promotree.models.scales import Scale
 from promotree.pipeline.analysis.cohort import Cohort
 from promotree.pipeline.analysis.fitting import Fitted
-from promotree.models.scales import Scale
 
 
 def component_table(cohort: Cohort, fitted: Fitted) -> pd.DataFrame:
@@ -19,7 +19,9 @@ def component_table(cohort: Cohort, fitted: Fitted) -> pd.DataFrame:
     X, y = scale.features(cohort.scores[predictors]), scale.expression(cohort.measured)
     members = fitted.tree.members(fitted.data.X)
     names = dict.fromkeys([ROOT, *(leaf.name for leaf in fitted.tree.leaves())])
-    tables = [_components(X[members[name]], y[members[name]]).assign(**{"class": name}) for name in names]
+    tables = [
+        _components(X[members[name]], y[members[name]]).assign(**{"class": name}) for name in names
+    ]
     return pd.concat(tables)
 
 

@@ -60,7 +60,9 @@ def rules(
         threshold = threshold_in_units(node.split, features, scale)
         for child, low in ((node.low, True), (node.high, False)):
             step = _narrowed(_Range(), node.split, threshold, low)
-            whole = ranges | {column: _narrowed(ranges.get(column, _Range()), node.split, threshold, low)}
+            whole = ranges | {
+                column: _narrowed(ranges.get(column, _Range()), node.split, threshold, low)
+            }
             found[child.name] = (
                 step.words(features[column], ever_missing[column]),
                 " and ".join(r.words(features[c], ever_missing[c]) for c, r in whole.items()),

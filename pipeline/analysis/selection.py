@@ -1,4 +1,4 @@
-"""Which features each cell line's models use. Settled from names alone, before any track is read."""
+"""Which features each cell line's models use, settled from names before any track is read."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -43,22 +43,31 @@ class Selection:
     keep_above: Mapping[str, float]
 
 
-def select_features(inputs: Inputs, problems: Problems) -> list[Selection]:
+def select_features(inputs: Inputs) -> list[Selection]:
     """A selection for each cell line that has expression and something to predict it from."""
-    study, selections = inputs.study, []
+    study, selections, problems = inputs.study, [], Problems()
     lines = [_Line(name, features, study) for name, features in inputs.features.items()]
     known = dict.fromkeys(name for line in lines for name in line.names)
     for setting, name in _named_in_settings(study):
         if not any(line.find(name) for line in lines):
             cause = f"{setting} names '{name}', which no cell line has"
             problems.add(InputError(cause, study.location, remedy=suggest(name, known)))
-    if problems:
-        return []
+    problems.raise_any()
     for line in lines:
         if EXPRESSION in line.features and line.scores:
             with problems.catch():
                 selections.append(line.select())
+    problems.raise_any()
     return selections
+
+
+def select_for_fitting(inputs: Inputs) -> list[Selection]:
+    """The same, for a run, which needs at least one such cell line."""
+    if selections := select_features(inputs):
+        return selections
+    cause = f"no cell line has both the feature '{EXPRESSION}' and a mark to predict it from"
+    remedy = "Add an expression table, or use `promotree score` or `promotree predict`"
+    raise InputError(cause, inputs.study.sheet, remedy=remedy)
 
 
 def _named_in_settings(study: Study) -> Iterable[tuple[str, str]]:
@@ -120,7 +129,9 @@ class _Line:
             return {"all": tuple(f for f in self.scores if f not in unused)}
         complete = {n: of for n, of in settings.features.items() if all(map(self.find, of))}
         if not complete:
-            lacking = [name for name in next(iter(settings.features.values())) if not self.find(name)]
+            lacking = [
+                name for name in next(iter(settings.features.values())) if not self.find(name)
+            ]
             remedy = "Add the samples, or take them out of 'features'"
             raise self._error(f"lacks {', '.join(lacking)}", remedy)
         return {name: self.find_all(members) for name, members in complete.items()}

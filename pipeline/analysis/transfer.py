@@ -109,11 +109,15 @@ def _pair(train: Transferable, test: Transferable, baseline: Floats) -> list[dic
     ]
 
 
-def _matched(train: Transferable, ours: Numbers, test: Transferable, theirs: Numbers) -> dict[str, Floats]:
+def _matched(
+    train: Transferable, ours: Numbers, test: Transferable, theirs: Numbers
+) -> dict[str, Floats]:
     """The test line's scores on the training line's scale. Expression plays no part."""
     matched = {}
     for feature, trained in train.scores.items():
-        scores = test.scores[feature][theirs] if feature in test.scores else np.full(len(ours), np.nan)
+        scores = (
+            test.scores[feature][theirs] if feature in test.scores else np.full(len(ours), np.nan)
+        )
         matched[feature] = match_scale(scores, landmarks(scores), landmarks(trained[ours]))
     return matched
 

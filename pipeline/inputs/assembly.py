@@ -65,7 +65,9 @@ class Reference:
     def of(cls, genes: pd.DataFrame) -> Self:
         """The extent of these genes."""
         last = genes.sort_values("tss").groupby("chrom").tail(1)
-        return cls({c: (g, t) for g, c, t in zip(last.index, last["chrom"], last["tss"], strict=True)})
+        return cls(
+            {c: (g, t) for g, c, t in zip(last.index, last["chrom"], last["tss"], strict=True)}
+        )
 
     def claim(self, assembly: str | None, file: str) -> Self:
         """Add that a file is on an assembly, which must be the one known so far."""

@@ -61,8 +61,9 @@ class Inputs:
         return features
 
 
-def check_inputs(study: Study, store: Store | None, problems: Problems) -> Inputs:
-    """Open every file, and note all that is wrong. The result leaves out the samples at fault."""
+def check_inputs(study: Study, store: Store | None = None) -> Inputs:
+    """Open every file, and raise all that is wrong at once. The store spares re-reading tables."""
+    problems = Problems()
     annotated, columns, notes = None, [], []
     if study.settings.genes:
         with problems.catch():
@@ -85,10 +86,13 @@ def check_inputs(study: Study, store: Store | None, problems: Problems) -> Input
         headers=headers,
     )
     _check_names(inputs, problems)
+    problems.raise_any()
     return inputs
 
 
-def _recognise(study: Study, problems: Problems) -> tuple[list[tuple[Sample, Source]], list[Sample]]:
+def _recognise(
+    study: Study, problems: Problems
+) -> tuple[list[tuple[Sample, Source]], list[Sample]]:
     """Part the samples into tracks and gene tables."""
     sources, tabular = [], []
     for sample in study.samples:
@@ -102,7 +106,9 @@ def _recognise(study: Study, problems: Problems) -> tuple[list[tuple[Sample, Sou
     if not settings.genes and (sources or filtered):
         need = f"the track {files.file_name(sources[0][0].path)}" if sources else "its gene filter"
         remedy = "Add 'genes: PATH', naming a GTF, GFF3, BED or TSS table"
-        problems.add(InputError(f"names no genes, which {need} needs", study.location, None, remedy))
+        problems.add(
+            InputError(f"names no genes, which {need} needs", study.location, None, remedy)
+        )
     return sources, tabular
 
 
@@ -151,11 +157,15 @@ def _check_first_rows(source: Source, names: Sequence[str], reference: Reference
     doubtful = names and not match_chromosomes(names, reference.last_tss)
     if doubtful and path.stat().st_size <= _QUICK_BYTES:
         anywhere = pd.DataFrame({"chrom": list(reference.last_tss), "start": 0, "end": 1})
-        track = read_track(path, source.format, source.role, Regions.merge(anywhere), source.options)
+        track = read_track(
+            path, source.format, source.role, Regions.merge(anywhere), source.options
+        )
         list(track.chromosomes)
 
 
-def _respell(columns: Sequence[TableColumn], tracks: Sequence[TrackSample]) -> Iterator[TableColumn]:
+def _respell(
+    columns: Sequence[TableColumn], tracks: Sequence[TrackSample]
+) -> Iterator[TableColumn]:
     """Give a table's `ctcf` column the name of the `CTCF` that another sample already has."""
     spell = Spellings()
     for track in tracks:

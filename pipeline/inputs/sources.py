@@ -9,7 +9,13 @@ from pathlib import Path
 from promotree.pipeline import files
 from promotree.pipeline.errors import InputError
 from promotree.pipeline.inputs.provenance import InputFile
-from promotree.pipeline.readers.formats import TRACK_FORMATS, Role, kind_of, recognise, recognise_name
+from promotree.pipeline.readers.formats import (
+    TRACK_FORMATS,
+    Role,
+    kind_of,
+    recognise,
+    recognise_name,
+)
 from promotree.pipeline.readers.gene_tables import TABLE_FORMATS
 from promotree.pipeline.study.model import Study
 from promotree.pipeline.study.names import (
@@ -113,9 +119,11 @@ def _misfit(sample: Sample, format: str | None) -> str | None:
 
 
 def track_source(sample: Sample, format: str, study: Study) -> Source:
-    """The source of a track. It carries only the options that bear on it, so others re-read nothing."""
+    """A track's source, with only the options that bear on it: no other makes it be read again."""
     settings = study.settings.for_feature(sample.feature)
-    source = Source(InputFile.at(sample.path, sample.checksum), format, _role(sample), ReadOptions())
+    source = Source(
+        InputFile.at(sample.path, sample.checksum), format, _role(sample), ReadOptions()
+    )
     if source.kind == "reads":
         return replace(source, options=ReadOptions(settings.shift, settings.min_mapq))
     if format not in _MOTIF_FORMATS:
@@ -141,7 +149,9 @@ def _prior(sample: Sample, study: Study) -> InputFile | None:
     named = [other for other in line if other.feature.casefold() == sample.prior.casefold()]
     if not named:
         cause = f"{sample.cell_line} has no feature '{sample.prior}' to be the prior"
-        raise InputError(cause, study.sheet, sample.line, suggest(sample.prior, (o.feature for o in line)))
+        raise InputError(
+            cause, study.sheet, sample.line, suggest(sample.prior, (o.feature for o in line))
+        )
     chosen = next((other for other in named if other.replicate == sample.replicate), named[0])
     return InputFile.at(chosen.path, chosen.checksum)
 

@@ -42,7 +42,9 @@ def load_tables(
         group = groups[sample.path, sample.format, sample.checksum, sample.feature == EXPRESSION]
         group.append(sample)
         if sample.feature == EXPRESSION and study.settings.reads_column:
-            group.append(replace(sample, feature=EXPRESSION_READS, column=study.settings.reads_column))
+            group.append(
+                replace(sample, feature=EXPRESSION_READS, column=study.settings.reads_column)
+            )
     problems = Problems()
     columns: list[TableColumn] = []
     for group in groups.values():
@@ -70,7 +72,10 @@ class _TableReader:
         settings = study.settings
         self._options = (
             annotated and (annotated.file, settings.genes_format),
-            [(m.source, m.target, n.checksum) for m, n in zip(settings.id_maps, self.notes, strict=True)],
+            [
+                (m.source, m.target, n.checksum)
+                for m, n in zip(settings.id_maps, self.notes, strict=True)
+            ],
             settings.repeated_ids,
         )
 

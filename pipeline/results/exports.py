@@ -23,7 +23,9 @@ def export_classes(
         for number, name in enumerate(classes.cat.categories, 1)
     }
     for stem, members in lists.items():
-        (target / f"{stem}.txt").write_text("".join(f"{gene}\n" for gene in members.tolist()), "utf-8")
+        (target / f"{stem}.txt").write_text(
+            "".join(f"{gene}\n" for gene in members.tolist()), "utf-8"
+        )
     if "tss" in genes:
         track = f'track name="{_word(cell_line)}_classes" itemRgb="On"\n'
         rows = _promoters(classes, genes.loc[classes.index], window)

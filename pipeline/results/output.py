@@ -27,10 +27,12 @@ class Output:
     folder: Folder
     draft: Path
 
-    def publish(self) -> None:
-        """Replace the previous results. Only files that promotree wrote are ever removed."""
+    def publish(self) -> str:
+        """Replace the previous results, and give their location. Only our own files are removed."""
         folder, old = self.folder, _manifest(self.folder)
-        new = sorted(p.relative_to(self.draft).as_posix() for p in self.draft.rglob("*") if p.is_file())
+        new = sorted(
+            p.relative_to(self.draft).as_posix() for p in self.draft.rglob("*") if p.is_file()
+        )
         if theirs := sorted((set(new) - set(old)) & _present(folder, new)):
             cause = f"holds {theirs[0]}, which promotree did not write and would replace"
             raise InputError(cause, folder.location, remedy="Move it away, and run again")
@@ -44,6 +46,7 @@ class Output:
         folder.write(MANIFEST, json.dumps(new).encode())
         folder.remove(INCOMPLETE)
         folder.take(RUN, self.draft / RUN)
+        return folder.location
 
 
 def claim(folder: Folder) -> None:

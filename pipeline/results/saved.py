@@ -26,6 +26,12 @@ def model_file(cell_line: str) -> str:
     return f"models/{file_stem(cell_line)}.json"
 
 
+def open_scores(folder: Folder) -> xr.Dataset:
+    """Open a scores.zarr without Dask."""
+    scores: xr.Dataset = xr.open_zarr(folder.zarr(read_only=True), chunks=None)
+    return scores
+
+
 class Results:
     """A folder of results. Tables are read when first asked for."""
 
@@ -50,9 +56,7 @@ class Results:
     @cached_property
     def scores(self) -> xr.Dataset:
         """The untransformed scores and expression, read as they are indexed."""
-        store = (self.folder / SCORES).zarr(read_only=True)
-        scores: xr.Dataset = xr.open_zarr(store, chunks=None, consolidated=False)
-        return scores
+        return open_scores(self.folder / SCORES)
 
     def table(self, name: str, cell_line: str | None = None) -> pd.DataFrame:
         """A table such as `accuracy` or `genes`, whole or for one cell line."""

@@ -82,7 +82,9 @@ def write_tsv(path: Path, rows: pd.DataFrame) -> None:
 def read_tsv(content: bytes, columns: Mapping[str, str] | None = None) -> pd.DataFrame:
     """A table as it was before it was written; all text, if its columns are not given."""
     dtype = dict(columns) if columns else "str"
-    rows = pd.read_csv(io.BytesIO(content), sep="\t", dtype=dtype, keep_default_na=False, na_values=[""])
+    rows = pd.read_csv(
+        io.BytesIO(content), sep="\t", dtype=dtype, keep_default_na=False, na_values=[""]
+    )
     for name in rows.select_dtypes("str"):
         rows[name] = rows[name].str.removeprefix("'")
     return rows.rename(columns=lambda name: name.removeprefix("'"))
@@ -93,4 +95,8 @@ def file_stem(name: str) -> str:
     stem = quote(name, safe="+")
     if stem.startswith((".", "-", "~")):
         stem = f"%{ord(stem[0]):02X}{stem[1:]}"
-    return stem if len(stem) <= 120 else f"{stem[:100]}-{hashlib.sha256(name.encode()).hexdigest()[:12]}"
+    return (
+        stem
+        if len(stem) <= 120
+        else f"{stem[:100]}-{hashlib.sha256(name.encode()).hexdigest()[:12]}"
+    )

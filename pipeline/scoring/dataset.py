@@ -52,7 +52,11 @@ def score_dataset(plan: ScorePlan, workers: int = 1) -> xr.Dataset:
     """The scores, a Dask chunk for each cell line, feature and replicate. Nothing is computed."""
     inputs = plan.inputs
     rows: dict[tuple[str, str, str], tuple[Any, ...]] = {
-        (slot.cell_line, slot.feature, slot.replicate): (_row, TaskRef(plan.key(slot.job)), slot.row)
+        (slot.cell_line, slot.feature, slot.replicate): (
+            _row,
+            TaskRef(plan.key(slot.job)),
+            slot.row,
+        )
         for slot in plan.slots
     }
     for column in inputs.tables:
@@ -63,7 +67,11 @@ def score_dataset(plan: ScorePlan, workers: int = 1) -> xr.Dataset:
     present = {feature for _, feature, _ in rows} | {"score"}
     return xr.Dataset(
         {
-            name: (dims, _array(name, rows, [coords[d] for d in dims], graph), {"description": meaning})
+            name: (
+                dims,
+                _array(name, rows, [coords[d] for d in dims], graph),
+                {"description": meaning},
+            )
             for name, (dims, meaning) in VARIABLES.items()
             if name in present
         },

@@ -68,7 +68,7 @@ def peak_sum(peaks: Rows, at: Windows, _: Scoring) -> Floats:
 
 
 def peak_decay(peaks: Rows, at: Windows, scoring: Scoring) -> Floats:
-    """The TF association strength: each signalValue times exp(-|d| / decay length) at its summit."""
+    """TF association strength: each signalValue times exp(-|d| / decay length) at its summit."""
     order = peaks["summit"].argsort(kind="stable")
     return _decayed(peaks["summit"][order], peaks["value"][order], at, scoring)
 
@@ -100,7 +100,9 @@ def mmfr(calls: Rows, at: Windows, _: Scoring) -> Floats:
 def smrr(calls: Rows, at: Windows, scoring: Scoring) -> Floats:
     """Sum of scaled methylation reads by region: each one times exp(-|d| / decay length)."""
     first, last = _within(calls["start"], at)
-    return np.where(first < last, _decayed(calls["start"], calls["methylated"], at, scoring), np.nan)
+    return np.where(
+        first < last, _decayed(calls["start"], calls["methylated"], at, scoring), np.nan
+    )
 
 
 EQUATIONS: Mapping[Kind, Mapping[str, Callable[[Rows, Windows, Scoring], Floats]]] = {

@@ -3,7 +3,7 @@
 import uuid
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -58,7 +58,9 @@ class ScorePlan:
             by_source[track.source].update(scorings.values())
         jobs = {s: TrackJob(s, tuple(sorted(by_source[s], key=repr))) for s in by_source}
         return [
-            Slot(track.sample.cell_line, feature, track.sample.replicate, job, job.scorings.index(s))
+            Slot(
+                track.sample.cell_line, feature, track.sample.replicate, job, job.scorings.index(s)
+            )
             for track, scorings in wanted
             for job in [jobs[track.source]]
             for feature, s in scorings.items()
@@ -174,3 +176,13 @@ def gene_chunks(genes: pd.DataFrame, size: int) -> list[GeneChunk]:
             chunks[-1][str(chrom)] = piece.index.to_numpy(np.intp), Loci.of(piece)
             room -= len(piece)
     return list(chunks)
+
+
+def describe_scoring(inputs: Inputs, cell_line: str) -> dict[str, dict[str, Any]]:
+    """How each feature that a cell line has from a track is scored, as plain values."""
+    return {
+        feature: asdict(scoring)
+        for track in inputs.tracks
+        if track.sample.cell_line == cell_line
+        for feature, scoring in scorings_of(track, inputs.study.settings)
+    }

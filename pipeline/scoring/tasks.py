@@ -9,10 +9,9 @@ import pandas as pd
 
 from promotree.pipeline import files
 from promotree.pipeline.chromosomes import match_chromosomes
-from promotree.pipeline.errors import InputError
+from promotree.pipeline.errors import InputError, redact
 from promotree.pipeline.inputs.assembly import Reference
 from promotree.pipeline.inputs.sources import Source
-from promotree.pipeline.errors import redact
 from promotree.pipeline.readers.formats import describe, read_track, recognise
 from promotree.pipeline.regions import Regions
 from promotree.pipeline.scoring.equations import score_genes
@@ -102,7 +101,10 @@ def _shares(keep: Regions, lengths: Mapping[str, int], parts: int) -> list[Regio
 def _check_unchanged(source: Source) -> None:
     """A file edited since the run began must not be stored under its old identity."""
     file = source.file
-    if not files.is_remote(file.location) and files.identity(file.location, file.checksum) != file.identity:
+    if (
+        not files.is_remote(file.location)
+        and files.identity(file.location, file.checksum) != file.identity
+    ):
         raise InputError("the file changed during the run", file.location, remedy="Run again")
 
 
@@ -118,7 +120,9 @@ def finish(
     errors = [outcome for outcome in outcomes if isinstance(outcome, InputError)]
     if not errors and not any(part.rows for part in parts):
         cause = "has no data on any chromosome of the genes"
-        errors.append(InputError(cause, source.file.location, remedy="Check that it is the right file"))
+        errors.append(
+            InputError(cause, source.file.location, remedy="Check that it is the right file")
+        )
     if errors:
         store.discard(parts)
         raise errors[0]
@@ -134,7 +138,9 @@ def score_chunk(
     track = ingested.track
     # Peaks are called genome-wide, so a chromosome without one has none. Other tracks lack it.
     absent = 0.0 if track.kind == "peaks" else np.nan
-    scores = {c: np.full((len(job.scorings), len(genes)), absent) for c, (genes, _) in chunk.items()}
+    scores = {
+        c: np.full((len(job.scorings), len(genes)), absent) for c, (genes, _) in chunk.items()
+    }
     for chrom, rows in store.read(track, chunk):
         for values, scoring in zip(scores[chrom], job.scorings, strict=True):
             values[:] = score_genes(track.kind, rows, chunk[chrom][1], scoring, track.reads)

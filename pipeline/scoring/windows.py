@@ -27,7 +27,7 @@ class Loci(NamedTuple):
 
 
 class Windows(NamedTuple):
-    """One half-open interval a gene. Tracks hold nothing past a chromosome's ends, which clips it."""
+    """One half-open interval a gene. No track has data past a chromosome's end: that clips it."""
 
     low: Bases
     high: Bases
@@ -55,7 +55,10 @@ class Scoring:
         """The bases of each gene's region."""
         tss, radius = genes.tss, self.radius
         if self.region == "body" and self.score == "decay":
-            low, high = np.maximum(genes.start, tss - radius), np.minimum(genes.end, tss + radius + 1)
+            low, high = (
+                np.maximum(genes.start, tss - radius),
+                np.minimum(genes.end, tss + radius + 1),
+            )
             return Windows(low, high, tss)
         if self.region == "body":
             return Windows(genes.start, genes.end, tss)

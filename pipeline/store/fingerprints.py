@@ -8,7 +8,7 @@ FORMAT_VERSION = 1
 """The layout of the store. A change needs a migration: stored tracks must stay readable."""
 
 REVISION = 1
-"""Raise this when a reader or an equation gives other values, so that none is taken from a cache."""
+"""Raise this when a reader or an equation gives other values, so that no old one is served."""
 
 
 def fingerprint(*parts: object) -> str:

@@ -125,7 +125,9 @@ class PartReader:
             chunks = [(self._chunk(number), number * self._size) for number in numbers]
         except ValueError as error:
             remedy = "Delete this folder and run again, and the track is read afresh"
-            raise InputError(f"is damaged ({error})", self._folder.location, None, remedy) from error
+            raise InputError(
+                f"is damaged ({error})", self._folder.location, None, remedy
+            ) from error
         rows = decode(
             {
                 name: np.concatenate([c[name][max(first - at, 0) : last - at] for c, at in chunks])

@@ -105,7 +105,9 @@ def _parse_row(row: Mapping[str, str], sheet: str, line: int) -> Sample:
     if empty := [name for name in REQUIRED if name not in row]:
         raise InputError(f"has no {' and no '.join(empty)}", sheet, line, "Fill in the cell")
     if unfit := [name for name, text in row.items() if not text.isprintable()]:
-        raise InputError(f"the {unfit[0]} holds a tab, line break or control character", sheet, line)
+        raise InputError(
+            f"the {unfit[0]} holds a tab, line break or control character", sheet, line
+        )
     score = row.get("score", "sum").lower()
     if score not in get_args(Score):
         raise InputError(f"unknown score '{score}'", sheet, line, suggest(score, get_args(Score)))

@@ -1,0 +1,21 @@
+# Budden, Hurley and Crampin 2015 (doi:10.1186/s13072-015-0013-9): H1-hESC, GM12878 and K562,
+# from the authors' gene tables of ENCODE data.
+# The expression tables of H1-hESC and GM12878 are downloaded by the first run.
+samples: samples.tsv
+
+# The genes: the first row of a repeated id, more than one read in both RNA-seq replicates,
+# and some methylation in both RRBS replicates.
+repeated_ids: first
+reads_column: counts
+min_reads: 2
+keep_above: {SMFS: 0}
+
+# Adj. R2 is of a model fitted on one replicate and judged on the other.
+normalise_replicates: true
+fit_replicate: 2
+test_replicate: 1
+
+# Methylation decides the class, but is no predictor.
+features: [H2A.Z, H3K4me3, H3K27me3, H3K9me3]
+split_only: [MMFS]
+tree: {split: MMFS, low: {split: H2A.Z}}

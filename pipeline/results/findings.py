@@ -1,0 +1,21 @@
+"""A run's findings in plain words, shared by the terminal and the report."""
+
+from promotree.pipeline.results.saved import Results
+
+
+def count(number: int, noun: str) -> str:
+    """`1 gene`, `2,000 genes`, `3 classes`."""
+    ending = "" if number == 1 else "es" if noun.endswith("s") else "s"
+    return f"{number:,} {noun}{ending}"
+
+
+def verdict(results: Results, cell_line: str) -> str:
+    """Whether the tree predicts held-out genes better than the linear model does."""
+    tree = results.table("accuracy", cell_line).query("model == 'tree'").iloc[0]
+    interval = f"95% interval {tree['gain_low']:+.3f} to {tree['gain_high']:+.3f}"
+    if tree["verdict"] == "gain":
+        return f"The tree beat the linear model by {tree['gain']:.3f} in held-out R2 ({interval})."
+    return (
+        "The tree did not beat the linear model: no gain. "
+        f"The difference in held-out R2 is {tree['gain']:+.3f} ({interval})."
+    )

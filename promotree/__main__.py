@@ -1,0 +1,6 @@
+"""`python -m promotree` is the `promotree` command."""
+
+from promotree.pipeline.cli import main
+
+if __name__ == "__main__":
+    main()
