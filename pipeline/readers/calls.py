@@ -1,6 +1,5 @@
-"""CpG calls with their depth, from the files of each methylation caller."""
+"""CpG calls with their depth: what all callers share; Bismark, MethylDackel and methylKit."""
 
-import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -15,18 +14,9 @@ from promotree.pipeline.readers.text_columns import Batch, Fields, Mask, Text
 from promotree.pipeline.regions import Regions
 from promotree.pipeline.tracks import ReadOptions, Rows, Track
 
-MODKIT_COLUMNS = 18
-ENCODE4_COLUMNS = 14
+CONTEXTS = {"CG", "CpG", "CHG", "CHH"}
 MAX_DEPTH = np.iinfo(np.int32).max // 2
 
-BEDMETHYL: Fields = {
-    **BED3,
-    "strand": (5, "word"),
-    "depth": (9, "integer"),
-    "percent": (10, "number"),
-}
-ENCODE4: Fields = {**BEDMETHYL, "context": (11, "word")}
-MODKIT: Fields = {**BEDMETHYL, "code": (3, "word"), "methylated": (11, "integer")}
 COUNTS: Fields = {
     **BED3,
     "percent": (3, "number"),
@@ -49,13 +39,8 @@ METHYLKIT: Fields = {
     "freqT": (6, "number"),
 }
 
-# `m` is 5mC and `C` any change to a cytosine; modkit adds the motif if it was given several.
-_CPG_CODE = re.compile(r"[mC](,CG,0)?")
-_ANY_CODE = re.compile(r"([a-zACGT]|\d+)(,[A-Z]+,\d+)?")
-_OUTSIDE_CPG = re.compile(r"C[ACTH][A-Z]")
 
-
-class _Calls:
+class Calls:
     """Gathers the covered sites of a file."""
 
     def __init__(self, text: Text, keep: Regions | None) -> None:
@@ -71,7 +56,7 @@ class _Calls:
         wanted: Mask | bool = True,
         percent: NDArray[Any] | None = None,
     ) -> None:
-        """Take the wanted rows that have a read. By default, the percent follows from the counts."""
+        """Take the wanted rows that have a read. The percent is by default that of the counts."""
         if percent is None:
             percent = 100 * methylated / np.maximum(depth, 1)
         strand = batch.words.get("strand")
@@ -109,28 +94,30 @@ def once_each(path: Path, chromosomes: Iterable[tuple[str, Rows]]) -> Iterator[t
         yield chrom, rows
 
 
-def _count(batch: Batch, name: str) -> NDArray[Any]:
+def counts(batch: Batch, name: str) -> NDArray[Any]:
+    """A column of numbers of reads."""
     count = batch[name]
     batch.refuse((count < 0) | (count > MAX_DEPTH), f"{{{name}}} ({name}) is not a number of reads")
     return count
 
 
-def _percent(batch: Batch) -> NDArray[Any]:
+def percents(batch: Batch) -> NDArray[Any]:
+    """The column `percent`."""
     percent = batch["percent"]
     batch.refuse((percent < 0) | (percent > 100), "the percent, {percent}, is not from 0 to 100")
     return percent
 
 
-def _check_percent(batch: Batch, methylated: NDArray[Any], depth: NDArray[Any]) -> None:
-    """The percent may be rounded or truncated; any further from the counts, columns are mixed up."""
+def check_against_counts(batch: Batch, methylated: NDArray[Any], depth: NDArray[Any]) -> None:
+    """A percent may be rounded or truncated; further from the counts, columns are mixed up."""
     batch.refuse(
-        np.abs(_percent(batch) * depth - 100 * methylated) > depth,
+        np.abs(percents(batch) * depth - 100 * methylated) > depth,
         "the percent, {percent}, does not follow from the counts of reads in the row",
         "Check the order of the columns, and `format` in the sheet",
     )
 
 
-def _site(batch: Batch, first: int, spans: tuple[int, int], remedy: str) -> NDArray[np.int64]:
+def site_starts(batch: Batch, first: int, spans: tuple[int, int], remedy: str) -> NDArray[np.int64]:
     """The 0-based start of rows whose end less their start must lie within `spans`."""
     start = batch.positions("start", first)
     span = batch["end"] - batch["start"]
@@ -140,51 +127,6 @@ def _site(batch: Batch, first: int, spans: tuple[int, int], remedy: str) -> NDAr
         remedy,
     )
     return start
-
-
-def read_bedmethyl(text: Text, keep: Regions | None, _: ReadOptions) -> Track:
-    """Calls as ENCODE or modkit writes them."""
-    calls = _Calls(text, keep)
-    (_add_modkit if text.head.width == MODKIT_COLUMNS else _add_encode)(text, calls)
-    return calls.track()
-
-
-def _bedmethyl_site(batch: Batch) -> NDArray[np.int64]:
-    strand = batch.words["strand"]
-    batch.refuse(
-        strand.where(lambda s: s not in ("+", "-", ".")),
-        "the strand is {strand}, not +, - or a dot",
-    )
-    return _site(batch, 0, (1, 3), "bedMethyl is 0-based and half-open, with one site a row")
-
-
-def _add_encode(text: Text, calls: _Calls) -> None:
-    highest, impossible = 0.0, False
-    for batch in text.batches(ENCODE4 if text.head.width == ENCODE4_COLUMNS else BEDMETHYL):
-        start, depth, percent = _bedmethyl_site(batch), _count(batch, "depth"), _percent(batch)
-        methylated = np.rint(depth * percent / 100)
-        context = batch.words.get("context")
-        in_cpg = ~context.where(_OUTSIDE_CPG.fullmatch) if context else True
-        calls.add(batch, start, depth, methylated, in_cpg, percent)
-        highest = max(highest, percent.max())
-        if highest <= 1:
-            impossible |= ((percent > 0) & (depth > 0) & (methylated == 0)).any()
-    if highest <= 1 and impossible:
-        raise InputError(
-            "column 11 holds fractions from 0 to 1, where bedMethyl has a percent",
-            text.head.path,
-            remedy="Multiply the column by 100",
-        )
-
-
-def _add_modkit(text: Text, calls: _Calls) -> None:
-    for batch in text.batches(MODKIT):
-        start, code = _bedmethyl_site(batch), batch.words["code"]
-        batch.refuse(~code.where(_ANY_CODE.fullmatch), "{code} is not the code of a modification")
-        depth, methylated = _count(batch, "depth"), _count(batch, "methylated")
-        batch.refuse(methylated > depth, "{methylated} of {depth} reads cannot be modified")
-        _check_percent(batch, methylated, depth)
-        calls.add(batch, start, depth, methylated, code.where(_CPG_CODE.fullmatch))
 
 
 def read_bismark_coverage(text: Text, keep: Regions | None, _: ReadOptions) -> Track:
@@ -198,33 +140,33 @@ def read_zero_based_counts(text: Text, keep: Regions | None, _: ReadOptions) -> 
 
 
 def _read_counts(text: Text, keep: Regions | None, first: int, spans: tuple[int, int]) -> Track:
-    calls = _Calls(text, keep)
+    calls = Calls(text, keep)
     for batch in text.batches(COUNTS):
-        start = _site(
+        start = site_starts(
             batch,
             first,
             spans,
             "`bismark-cov` is 1-based; `methyldackel` and `bismark-zero-cov` are 0-based",
         )
-        methylated = _count(batch, "methylated")
-        depth = methylated + _count(batch, "unmethylated")
-        _check_percent(batch, methylated, depth)
+        methylated = counts(batch, "methylated")
+        depth = methylated + counts(batch, "unmethylated")
+        check_against_counts(batch, methylated, depth)
         calls.add(batch, start, depth, methylated)
     return calls.track()
 
 
 def read_bismark_report(text: Text, keep: Regions | None, _: ReadOptions) -> Track:
     """The CG rows of a cytosine report."""
-    calls = _Calls(text, keep)
+    calls = Calls(text, keep)
     for batch in text.batches(REPORT):
         batch.minus()
         context = batch.words["context"]
         batch.refuse(
-            context.where(lambda name: name not in ("CG", "CpG", "CHG", "CHH")),
+            context.where(lambda name: name not in CONTEXTS),
             "the context is {context}, not CG, CHG or CHH",
         )
-        methylated = _count(batch, "methylated")
-        depth = methylated + _count(batch, "unmethylated")
+        methylated = counts(batch, "methylated")
+        depth = methylated + counts(batch, "unmethylated")
         in_cpg = context.where(lambda name: name in ("CG", "CpG"))
         calls.add(batch, batch.positions("position", 1), depth, methylated, in_cpg)
     return calls.track()
@@ -232,9 +174,9 @@ def read_bismark_report(text: Text, keep: Regions | None, _: ReadOptions) -> Tra
 
 def read_methylkit(text: Text, keep: Regions | None, _: ReadOptions) -> Track:
     """The calls of methylKit, whose counts follow from the depth and the percent of C."""
-    calls = _Calls(text, keep)
+    calls = Calls(text, keep)
     for batch in text.batches(METHYLKIT):
-        depth, percent = _count(batch, "depth"), _percent(batch)
+        depth, percent = counts(batch, "depth"), percents(batch)
         # Reads with a third base are in the depth, so the two may fall short of 100.
         both = percent + batch["freqT"]
         batch.refuse(

@@ -6,7 +6,18 @@ from pathlib import Path
 from typing import Literal
 
 from promotree.pipeline.errors import InputError
-from promotree.pipeline.readers import bam, bigwig, calls, intervals, layouts, levels, reads
+from promotree.pipeline.readers import (
+    bam,
+    bedmethyl,
+    bigwig,
+    calls,
+    fimo,
+    intervals,
+    layouts,
+    levels,
+    motifs,
+    reads,
+)
 from promotree.pipeline.readers.layouts import Fit
 from promotree.pipeline.readers.other_files import binary_format, is_gene_table, is_spreadsheet
 from promotree.pipeline.readers.text_columns import Text
@@ -64,13 +75,16 @@ _SIGNAL = {
     ),
     "bed": _text("single-end reads", "reads", layouts.bed, reads.read_single),
     "bedpe": _text("pairs of reads, one row each", "reads", layouts.bedpe, reads.read_bedpe),
+    "meme": Reader("MEME motif", "peaks", layouts.meme, motifs.describe, motifs.scan_motif),
+    "jaspar": Reader("JASPAR matrix", "peaks", layouts.jaspar, motifs.describe, motifs.scan_motif),
+    "fimo": Reader("FIMO's motif sites", "peaks", layouts.fimo, fimo.describe, fimo.read_sites),
 }
 _METHYLATION = {
     "bigwig": Reader("bigWig", "levels", None, bigwig.describe, levels.read_bigwig_levels),
     "bedgraph": _text(
         "methylation levels without depth", "levels", layouts.levels, levels.read_bedgraph_levels
     ),
-    "bedmethyl": _text("bedMethyl calls", "calls", layouts.bedmethyl, calls.read_bedmethyl),
+    "bedmethyl": _text("bedMethyl calls", "calls", layouts.bedmethyl, bedmethyl.read_bedmethyl),
     "bismark-cov": _text(
         "1-based Bismark calls", "calls", layouts.bismark_coverage, calls.read_bismark_coverage
     ),
@@ -139,11 +153,7 @@ def recognise(path: Path, role: Role, declared: str | None = None) -> str | None
         for format, reader in readers.items()
         if reader.layout and (fit := reader.layout(head))
     }
-    names_itself = any(
-        format in ("methylkit", "meme", "jaspar", "fimo") and fit == Fit.CERTAIN
-        for (format, _), fit in fits.items()
-    )
-    if not expected and not names_itself and is_gene_table(head):
+    if not expected and Fit.STATED not in fits.values() and is_gene_table(head):
         return None
     if not fits:
         raise _unknown(head, role, expected)
@@ -154,8 +164,9 @@ def _choose(
     path: Path, role: Role, expected: str | None, fits: Mapping[tuple[str, Role], Fit]
 ) -> str:
     """The expected format if it fits, else the one that is certain."""
-    ours = {format: fit for (format, one), fit in fits.items() if one == role}
-    certain = [format for format, fit in ours.items() if fit == Fit.CERTAIN]
+    least = Fit.STATED if Fit.STATED in fits.values() else Fit.MAYBE
+    ours = {format: fit for (format, one), fit in fits.items() if one == role and fit >= least}
+    certain = [format for format, fit in ours.items() if fit >= Fit.CERTAIN]
     if expected == "bismark-cov" and certain == ["bismark-zero-cov"]:
         return certain[0]  # Bismark calls both its coverage files, and names the 0-based one.
     if expected and expected in ours:
@@ -176,16 +187,16 @@ def _choose(
 
 
 def _wrong_role(what: str, role: Role, path: Path | None) -> InputError:
-    remedy = "Check its row in the sample sheet: methylation calls, and nothing else, have the feature `methylation`"
+    remedy = "Check its row in the sample sheet: only CpG calls and levels are `methylation`"
     return InputError(f"{what}, which cannot be read as {role}", path, remedy=remedy)
 
 
 def _unknown(head: Head, role: Role, expected: str | None) -> InputError:
-    line, fields = head.rows[0]
-    row = " ".join(fields)
+    line, fields = next(row for row in head.rows if len(row.fields) == head.width)
+    columns = f"{head.width} column{'s' * (head.width > 1)}"
     what = f"`{expected}`" if expected else "a known format"
     return InputError(
-        f"a row such as {row[:80]!r}, with {head.width} column{'s' * (head.width > 1)}, is not {what}",
+        f"a row such as {' '.join(fields)[:80]!r}, with {columns}, is not {what}",
         head.path,
         line,
         "Check that the columns are in their order, parted by tabs or spaces. "

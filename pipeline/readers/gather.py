@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from promotree.pipeline.chromosomes import match_chromosomes, no_shared_chromosome, plain_name
 from promotree.pipeline.errors import InputError
 from promotree.pipeline.readers.text_columns import Words
-from promotree.pipeline.regions import Regions
+from promotree.pipeline.regions import Positions, Regions
 from promotree.pipeline.tracks import COLUMNS, Kind, Rows
 
 IN_MEMORY_BYTES = 128 << 20
@@ -59,10 +59,14 @@ class Gatherer:
         if self._keep is None:
             return np.arange(len(start))
         ours = name if name in self._keep.spans else self._ours.get(plain_name(name))
-        return np.flatnonzero(self._keep.overlaps(ours, start, end) if ours else [])
+        if ours is None:
+            return np.empty(0, np.intp)
+        if _ascends(start) and _ascends(end):
+            return _sorted_rows_within(start, end, *self._keep.spans[ours])
+        return np.flatnonzero(self._keep.overlaps(ours, start, end))
 
     def finish(self, nothing: str = "it has no data") -> Iterator[tuple[str, Rows]]:
-        """The chromosomes, each sorted as it is asked for. `nothing` tells of a file with no row."""
+        """The chromosomes, each sorted when its turn comes; with no row, `nothing` is raised."""
         if self._keep is None:
             return ((name, self._sorted(name)) for name in self._names)
         if not self._parts:
@@ -85,10 +89,26 @@ class Gatherer:
         start = rows["start"]
         if len(rows) == 1:
             start.sort()
-        elif (start[1:] < start[:-1]).any():
+        elif not _ascends(start):
             order = start.argsort(kind="stable")
             return {column: values[order] for column, values in rows.items()}
         return rows
+
+
+def _ascends(values: Positions) -> bool:
+    return bool((values[1:] >= values[:-1]).all())
+
+
+def _sorted_rows_within(
+    start: Positions, end: Positions, starts: Positions, ends: Positions
+) -> NDArray[np.intp]:
+    """The rows that overlap a region, found by a search for each region instead of each row."""
+    some = slice(ends.searchsorted(start[0], "right"), starts.searchsorted(end[-1]))
+    first, after = end.searchsorted(starts[some], "right"), start.searchsorted(ends[some])
+    first[1:] = np.maximum(first[1:], after[:-1])  # A long row may overlap two regions.
+    counts = after - first
+    rows: NDArray[np.intp] = np.repeat(after - counts.cumsum(), counts) + np.arange(counts.sum())
+    return rows
 
 
 def _by_name(chrom: Words) -> Iterator[tuple[str, slice | NDArray[np.intp]]]:

@@ -7,14 +7,22 @@ import numpy as np
 
 from promotree.pipeline.errors import InputError
 from promotree.pipeline.readers.gather import Gatherer
-from promotree.pipeline.readers.text_columns import Fields, Text
+from promotree.pipeline.readers.text_columns import Batch, Fields, Text
 from promotree.pipeline.regions import Regions
 from promotree.pipeline.tracks import ReadOptions, Rows, Track
+
+STRANDS = {"+", "-", ".", "*"}
 
 BED3: Fields = {"chromosome": (0, "word"), "start": (1, "integer"), "end": (2, "integer")}
 BEDGRAPH: Fields = {**BED3, "value": (3, "number")}
 BROADPEAK: Fields = {**BED3, "strand": (5, "word"), "signalValue": (6, "number")}
 NARROWPEAK: Fields = {**BROADPEAK, "summit": (9, "integer")}
+
+
+def check_optional_strand(batch: Batch) -> None:
+    """Refuse a column 6 that is no strand: the columns are then not what they seem."""
+    unknown = batch.words["strand"].where(lambda name: name not in STRANDS)
+    batch.refuse(unknown, "the strand is {strand}, not +, - or a dot")
 
 
 def read_bedgraph(text: Text, keep: Regions | None, _: ReadOptions) -> Track:
@@ -52,11 +60,7 @@ def _read_peaks(text: Text, keep: Regions | None, fields: Fields) -> Track:
     gatherer = Gatherer(text.head.path, "peaks", keep)
     for batch in text.batches(fields):
         start, end = batch.intervals()
-        strand = batch.words["strand"]
-        batch.refuse(
-            strand.where(lambda s: s not in ("+", "-", ".", "*")),
-            "the strand is {strand}, not +, - or a dot",
-        )
+        check_optional_strand(batch)
         value = batch["signalValue"]
         batch.refuse(
             value < 0,

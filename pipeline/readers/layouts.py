@@ -8,16 +8,24 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from enum import IntEnum
+from itertools import pairwise
 
+from promotree.pipeline.readers.bedmethyl import (
+    ENCODE4_COLUMNS,
+    ENCODE_COLUMNS,
+    MODKIT_COLUMNS,
+    WIDEST_SITE,
+)
+from promotree.pipeline.readers.calls import CONTEXTS
+from promotree.pipeline.readers.intervals import STRANDS
 from promotree.pipeline.readers.reads import LONGEST_FRAGMENT
 from promotree.pipeline.readers.text_lines import Head, is_number
 
 ENOUGH_PAIRS = 50
 READ_LENGTHS = range(20, 302)
-WIDEST_SITE = 3
 
 _METHYLDACKEL = re.compile(
-    r'^track.*description=".*\b(CpG|CHG|CHH)\b[ a-z]* (levels|fractions|counts)"', re.M
+    r'^track type="bedGraph" description=".*CpG( merged)? methylation ', re.M
 )
 
 
@@ -27,10 +35,16 @@ class Fit(IntEnum):
     NO = 0
     MAYBE = 1
     CERTAIN = 2
+    STATED = 3
+    """The file says so itself, which outweighs any chance likeness to another format."""
 
 
 def _fit(possible: object, certain: object = True) -> Fit:
     return Fit.NO if not possible else Fit.CERTAIN if certain else Fit.MAYBE
+
+
+def _stated(found: object) -> Fit:
+    return Fit.STATED if found else Fit.NO
 
 
 def _share(tests: Iterable[object]) -> float:
@@ -51,13 +65,13 @@ def _stranded(head: Head, *columns: int) -> bool:
 
 
 def _has_strand_column(head: Head) -> bool:
-    return _holds(head, {"+", "-", ".", "*"}.__contains__, 5)
+    return _holds(head, STRANDS.__contains__, 5)
 
 
 def _intervals(head: Head) -> list[tuple[float, float]]:
-    pairs = zip(head.column(1), head.column(2), strict=True)
+    rows = (row.fields[1:3] for row in head.rows if len(row.fields) >= 3)
     return [
-        (float(start), float(end)) for start, end in pairs if is_number(start) and is_number(end)
+        (float(start), float(end)) for start, end in rows if is_number(start) and is_number(end)
     ]
 
 
@@ -70,23 +84,22 @@ def _named(head: Head, pattern: str) -> bool:
     return re.search(pattern, head.path.name, re.I) is not None
 
 
-def _methyldackel_says(head: Head) -> tuple[str, ...]:
-    """The context and the quantity in MethylDackel's track line, if there is one."""
-    found = _METHYLDACKEL.search(head.text)
-    return found.groups() if found else ()
+def _by_methyldackel(head: Head) -> bool:
+    return _METHYLDACKEL.search(head.text) is not None
+
+
+def _is_bedgraph(head: Head) -> bool:
+    return head.width == 4 and _numbers(head, 1, 2, 3)
 
 
 def coverage(head: Head) -> Fit:
     """Four columns of signal."""
-    return _fit(head.width == 4 and _numbers(head, 1, 2, 3) and not _methyldackel_says(head))
+    return _fit(_is_bedgraph(head) and not _by_methyldackel(head))
 
 
 def levels(head: Head) -> Fit:
     """Four columns of methylation. Long intervals may as well be ChIP signal in the wrong row."""
-    of_cpg = _methyldackel_says(head) in ((), ("CpG", "levels"), ("CpG", "fractions"))
-    if not (head.width == 4 and _numbers(head, 1, 2, 3) and of_cpg):
-        return Fit.NO
-    return _fit(True, _spans(head, 0, WIDEST_SITE) > 0.5)
+    return _fit(_is_bedgraph(head), _spans(head, 0, WIDEST_SITE) > 0.5)
 
 
 def _has_signal_value(head: Head) -> bool:
@@ -137,11 +150,11 @@ def _is_single_end(head: Head) -> bool:
 
 
 def paired_tagalign(head: Head) -> Fit:
-    """Certain if many rows pair up; in a file sorted by position, neighbours may do so by chance."""
+    """Certain if many rows pair up and are not in order of position, as mere neighbours are."""
     if not (head.width == 6 and _has_reads(head) and _share_of_mates(head) >= 0.9):
         return Fit.NO
     starts = [start for start, _ in _intervals(head)]
-    steps_back = _share(later < start for start, later in zip(starts, starts[1:], strict=False))
+    steps_back = _share(later < start for start, later in pairwise(starts))
     return _fit(True, len(starts) >= 2 * ENOUGH_PAIRS and steps_back > 0.1)
 
 
@@ -157,7 +170,7 @@ def bed(head: Head) -> Fit:
     if not _has_reads(head) or narrowpeak(head) or broadpeak(head) or bedmethyl(head):
         return Fit.NO
     lengths = Counter(end - start for start, end in _intervals(head))
-    alike = _share(lengths[length] * 4 > lengths.total() for length in lengths) > 0
+    alike = 4 * max(lengths.values(), default=0) > lengths.total()
     short = _spans(head, READ_LENGTHS[0], READ_LENGTHS[-1]) > 0.9
     reads = head.width == 6 and alike and short and not _named(head, "peak|summit|motif|site")
     return _fit(True, reads and _is_single_end(head) and not _is_tagalign(head))
@@ -167,13 +180,18 @@ def bedpe(head: Head) -> Fit:
     """Both mates in ten columns, or a fragment in three, which peaks have too."""
     if head.width == 3:
         return _fit(_numbers(head, 1, 2), _named(head, r"\.bedpe\b"))
-    return _fit(_numbers(head, 1, 2, 4, 5) and _stranded(head, 8, 9))
+    strands = _holds(head, STRANDS.__contains__, 8, 9)
+    mapped = {"+", "-"} & set(head.column(8)) if strands else None
+    return _fit(strands and _numbers(head, 1, 2, 4, 5), mapped)
 
 
 def bedmethyl(head: Head) -> Fit:
     """Single sites with a depth and a percent in columns 10 and 11."""
     possible = _numbers(head, 1, 2, 9, 10) and _has_strand_column(head)
-    return _fit(possible and _spans(head, 0, WIDEST_SITE) > 0.5, head.width in (11, 14, 18))
+    return _fit(
+        possible and _spans(head, 0, WIDEST_SITE) > 0.5,
+        head.width in (ENCODE_COLUMNS, ENCODE4_COLUMNS, MODKIT_COLUMNS),
+    )
 
 
 def _has_counts(head: Head) -> bool:
@@ -181,22 +199,21 @@ def _has_counts(head: Head) -> bool:
 
 
 def _has_zero_based_counts(head: Head) -> bool:
-    of_cpg = _methyldackel_says(head)[:1] in ((), ("CpG",))
-    return _has_counts(head) and _spans(head, 1, 2) > 0.5 and of_cpg
+    return _has_counts(head) and _spans(head, 1, 2) > 0.5
 
 
 def bismark_coverage(head: Head) -> Fit:
     """Certain if the start is the end, which no 0-based format has."""
-    if not (_has_counts(head) and _spans(head, 0, 1) > 0.5 and not _methyldackel_says(head)):
+    if not (_has_counts(head) and _spans(head, 0, 1) > 0.5 and not _by_methyldackel(head)):
         return Fit.NO
     merged = _named(head, r"merged_CpG_evidence\.cov") and not _named(head, "zero")
     return _fit(True, _spans(head, 0, 0) > 0.5 or merged)
 
 
 def bismark_zero_coverage(head: Head) -> Fit:
-    """Only its name tells it from a 1-based file of merged CpGs, unless a row spans two bases."""
+    """Only its name tells it from a 1-based file of merged CpGs."""
     return _fit(
-        _has_zero_based_counts(head) and not _methyldackel_says(head),
+        _has_zero_based_counts(head) and not _by_methyldackel(head),
         _named(head, r"\.zero\.cov\b"),
     )
 
@@ -206,16 +223,15 @@ def methyldackel(head: Head) -> Fit:
     if not _has_zero_based_counts(head):
         return Fit.NO
     evident = (
-        _methyldackel_says(head) or _named(head, r"_CpG\.bedGraph\b") or _spans(head, 2, 2) > 0.5
+        _by_methyldackel(head) or _named(head, r"_CpG\.bedGraph\b") or _spans(head, 2, 2) > 0.5
     )
     return _fit(True, evident and bismark_zero_coverage(head) < Fit.CERTAIN)
 
 
 def bismark_report(head: Head) -> Fit:
     """A position, a strand, two counts and a context."""
-    contexts = {"CG", "CpG", "CHG", "CHH"}
     return _fit(
-        _numbers(head, 1, 3, 4) and _stranded(head, 2) and _holds(head, contexts.__contains__, 5)
+        _numbers(head, 1, 3, 4) and _stranded(head, 2) and _holds(head, CONTEXTS.__contains__, 5)
     )
 
 
@@ -227,21 +243,21 @@ def methylkit(head: Head) -> Fit:
     possible = (
         head.width == 7 and _numbers(head, 2, 4, 5, 6) and (headed or (stranded and not header))
     )
-    return _fit(possible, headed)
+    return _stated(possible and headed) or _fit(possible, certain=False)
 
 
 def meme(head: Head) -> Fit:
     """MEME's minimal or full text."""
-    return _fit(re.search(r"^\s*MEME version", head.text, re.M))
+    return _stated(re.search(r"^[ \t]*MEME version", head.text, re.M))
 
 
 def jaspar(head: Head) -> Fit:
     """Four rows of counts, for A, C, G and T; certain under a `>` line or with their letters."""
     row = r"[ \t]*(?:[ACGT][ \t]*)?\[?(?:[ \t]*[\d.]++)++[ \t]*\]?[ \t]*(?:\n|\Z)"
     found = re.match(rf"\s*(>.*\n)?((?:{row}){{4}})\s*(?:>|\Z)", head.text)
-    return _fit(found, found and (found[1] or "A" in found[2] or _named(head, r"\.(pfm|jaspar)\b")))
+    return _stated(found and (found[1] or "A" in found[2])) or _fit(found, certain=False)
 
 
 def fimo(head: Head) -> Fit:
     """FIMO's table, by its header."""
-    return _fit(re.search(r"^#? ?(motif_id|pattern name)\t.*sequence.name\t", head.text, re.M))
+    return _stated(re.search(r"^#? ?(motif_id|pattern name)\t.*sequence.name\t", head.text, re.M))

@@ -23,6 +23,11 @@ _OTHERS = {
         "Convert it with wigToBigWig",
     ),
     rb"(AC|ID|VV) .*\nXX": ("a TRANSFAC matrix", "Convert it with transfac2meme"),
+    rb">[A-Z]+\t.*\n([\d.]+\t){3}[\d.]+\r?\n": ("a HOMER motif", "Convert it to MEME's format"),
+    rb'track type="bedGraph" description=".*(CH[GH]( merged)? methyl|methylation counts|logit)': (
+        "MethylDackel's output of something else than CpG levels",
+        "List the `_CpG.bedGraph` that `MethylDackel extract` writes by default",
+    ),
     rb"(?i)\s*<(!doctype|html|\?xml)": ("a web page", FETCH_AGAIN),
     rb"version https://git-lfs": ("a Git LFS pointer", "Run `git lfs pull`"),
     rb"(#.*\n)*+([^\t\n]+\t){3}\d+\t\d+\t[^\t\n]+\t[-+.?]\t[.012]\t": (
@@ -53,9 +58,9 @@ def is_gene_table(head: Head) -> bool:
     """Whether rows hold numbers and are told apart by an id: `A1BG 10 20 30` is no bedGraph."""
     if _TRACK_NAME.search(head.path.name):
         return False
-    if any(map(_GENE_HEADING.search, head.header or ())):
+    rows = [re.findall(r'[^\s,;|"]+', " ".join(row.fields)) for row in head.rows]
+    headings = [head.header or [], *(row for row in rows[:10] if not any(map(is_number, row)))]
+    if any(_GENE_HEADING.search(cell) for row in headings for cell in row):
         return True
-    cells = [re.split(r'"?[\s,;|]+"?', " ".join(row.fields)) for row in head.rows]
-    firsts = [row[0] for row in cells]
-    on_chromosomes = all(map(_CHROMOSOME.fullmatch, firsts)) or 2 * len(set(firsts)) <= len(firsts)
-    return not on_chromosomes and any(is_number(cell) for row in cells for cell in row)
+    firsts = [row[0] for row in rows if any(map(is_number, row))]
+    return not all(map(_CHROMOSOME.fullmatch, firsts)) and 4 * len(set(firsts)) > len(firsts)

@@ -87,7 +87,7 @@ def _fragments(first: _Mates, second: _Mates) -> tuple[Positions, Mask]:
 
 
 def read_paired_tagalign(text: Text, keep: Regions | None, _: ReadOptions) -> Track:
-    """A pair in each two rows. Nothing else links them, so rows that cannot be mates are refused."""
+    """A pair in each two rows. Nothing else links them, so rows unlike mates are refused."""
     path = text.head.path
     reads = Reads(path, keep)
     odd: _Mates | None = None

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -30,6 +31,8 @@ Mask = NDArray[np.bool_]
 
 MEND = "Mend the line, or get the file again"
 
+_SPACES_TO_TABS = bytes.maketrans(b" ", b"\t")
+
 
 class Words(NamedTuple):
     """A column with few distinct values: row i holds `names[codes[i]]`."""
@@ -39,7 +42,10 @@ class Words(NamedTuple):
 
     def where(self, test: Callable[[str], object]) -> Mask:
         """The rows whose word passes a test."""
-        return np.array([bool(test(name)) for name in self.names], bool).take(self.codes)
+        passed = np.array([bool(test(name)) for name in self.names])
+        if passed.all() or not passed.any():
+            return np.full(len(self.codes), passed.any())
+        return passed.take(self.codes)
 
     def take(self, rows: Mask | NDArray[np.intp] | slice) -> "Words":
         """Some of the rows."""
@@ -81,7 +87,8 @@ class Batch:
             self[name] > limits.POSITION,
             f"the {name}, {{{name}}}, is past the limit of {limits.POSITION:,}",
         )
-        return self[name] - first
+        positions: NDArray[np.int64] = self[name] - first
+        return positions
 
     def intervals(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """The columns `start` and `end`, as BED has them."""
@@ -126,7 +133,7 @@ class Text:
                 if not self.whole and line > self.head.rows[-1].line:
                     return
         except LongLineError as error:
-            raise InputError(error.cause, path, line, error.remedy) from None
+            raise error.on_line(line) from None
 
     def _parse_by_line(self, block: bytes, first: int, fields: Fields) -> Iterator[Batch]:
         """The slow way, for a block with remarks, a header, blank lines or a fault."""
@@ -162,17 +169,15 @@ def _is_word(text: str) -> bool:
 
 def _parse_regular(block: bytes, width: int, fields: Fields) -> pa.Table | None:
     """The fast way, for a block in which every line is a sound row; else None."""
+    # A row that was commented out would parse like any other. One byte is quicker to look for.
+    if b"#" in block and (block.startswith(b"#") or b"\n#" in block or b"\r#" in block):
+        return None
     # Integers parse faster than floats, but R writes a million as 1e+06.
-    for spaced, integer in (
-        (False, pa.int64()),
-        (True, pa.int64()),
-        (False, pa.float64()),
-        (True, pa.float64()),
-    ):
+    for integer, tidy in product([pa.int64(), pa.float64()], [False, True]):
         with suppress(pa.ArrowInvalid):
-            text = block.replace(b" ", b"\t") if spaced else block
-            table = _read_csv(text, width, fields, integer)
-            return table if _is_plain(table, fields) else None
+            text = block.translate(_SPACES_TO_TABS, b'"') if tidy else block
+            if _is_plain(table := _read_csv(text, width, fields, integer), fields):
+                return table
     return None
 
 
@@ -201,9 +206,9 @@ def _read_csv(block: bytes, width: int, fields: Fields, integer: pa.DataType) ->
 
 
 def _is_plain(table: pa.Table, fields: Fields) -> bool:
-    """Whether the words need no tidying; a row that was commented out parses like any other."""
+    """Whether the words are free of quotes, padding and stray bytes."""
     return all(
-        _is_word(word) and word == word.strip(' "#')
+        _is_word(word) and word == word.strip(' "')
         for name, (_, kind) in fields.items()
         if kind == "word"
         for chunk in table[name].chunks

@@ -1,9 +1,10 @@
 """The lines of a text track, plain or gzipped, in blocks of bounded size."""
 
 import codecs
+import gzip
 import os
 import re
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +16,7 @@ from isal import igzip, isal_zlib
 from promotree.pipeline import limits
 from promotree.pipeline.errors import InputError
 
-HEAD_BYTES = 1 << 16
+HEAD_BYTES = 1 << 15
 BLOCK_BYTES = limits.LINE_BYTES
 """No longer than the limit on a line, so that only a line that spans two blocks can pass it."""
 
@@ -61,7 +62,7 @@ def chunks(path: Path) -> Iterator[bytes]:
         raise InputError(
             "it is truncated: the gzip data end early", path, None, FETCH_AGAIN
         ) from None
-    except (igzip.BadGzipFile, isal_zlib.error) as error:
+    except (gzip.BadGzipFile, isal_zlib.error) as error:
         raise InputError(f"its gzip data are damaged ({error})", path, None, FETCH_AGAIN) from None
     except OSError as error:
         raise InputError(f"it cannot be read: {error.strerror}", path) from None
@@ -70,13 +71,17 @@ def chunks(path: Path) -> Iterator[bytes]:
 class LongLineError(InputError):
     """A line past the limit, which follows the last block that was given."""
 
+    def on_line(self, line: int) -> InputError:
+        """The error with its line number, which only the caller has counted."""
+        return InputError(self.cause, self.file, line, self.remedy)
+
 
 def blocks(path: Path) -> Iterator[bytes]:
     """A file's content in blocks of whole lines."""
     rest = b""
     for number, chunk in enumerate(chunks(path)):
-        text = rest + chunk if number else chunk.removeprefix(codecs.BOM_UTF8)
-        if next(_LINE_END.finditer(text)).start() > limits.LINE_BYTES:
+        text = chunk if number else chunk.removeprefix(codecs.BOM_UTF8)
+        if len(rest) + next(_LINE_END.finditer(text)).start() > limits.LINE_BYTES:
             raise LongLineError(
                 f"a line is longer than {limits.LINE_BYTES:,} bytes",
                 path,
@@ -84,9 +89,9 @@ def blocks(path: Path) -> Iterator[bytes]:
             )
         # A \r at the very end may be half of a \r\n.
         cut = text.rfind(b"\n") + 1 or text.rfind(b"\r", 0, -1) + 1
-        rest = text[cut:]
         if cut:
-            yield text[:cut]
+            yield b"".join([rest, memoryview(text)[:cut]])
+        rest = text[cut:] if cut else rest + text
     if rest:
         yield rest
 
@@ -108,12 +113,16 @@ def split(line: str) -> list[str]:
     return [field.strip(' "') for field in fields]
 
 
-def data_rows(block: bytes, first: int) -> Iterator[Row]:
-    """The rows of a block, without its blank, `track`, `browser` and `#` lines."""
+def lines(block: bytes, first: int) -> Iterator[tuple[int, str]]:
+    """The lines of a block that are not blank, with their numbers."""
     for number, line in enumerate(block.splitlines(), first):
-        text = line.decode(errors="replace").strip()
-        if text and not _REMARK.match(text):
-            yield Row(number, split(text))
+        if text := line.decode(errors="replace").strip():
+            yield number, text
+
+
+def data_rows(block: bytes, first: int) -> Iterator[Row]:
+    """The rows of a block, without its `track`, `browser` and `#` lines."""
+    return (Row(n, split(line)) for n, line in lines(block, first) if not _REMARK.match(line))
 
 
 @dataclass(frozen=True)
@@ -133,18 +142,21 @@ class Head:
         text = ""
         rows: list[Row] = []
         first = 1
-        for block in blocks(path):
-            if b"\0" in block:
-                raise InputError(
-                    "it is neither text, gzipped text, bigWig nor BAM",
-                    path,
-                    remedy="Unpack it if it is an archive, and save text as UTF-8",
-                )
-            text = text or b"\n".join(block.splitlines()).decode(errors="replace")
-            rows += data_rows(block, first)
-            first += len(block.splitlines())
-            if len(rows) > 1:
-                break
+        try:
+            for block in blocks(path):
+                if b"\0" in block:
+                    raise InputError(
+                        "it is neither text, gzipped text, bigWig nor BAM",
+                        path,
+                        remedy="Unpack it if it is an archive, and save text as UTF-8",
+                    )
+                text = text or b"\n".join(block.splitlines()).decode(errors="replace")
+                rows += data_rows(block, first)
+                first += len(block.splitlines())
+                if len(rows) > 1:
+                    break
+        except LongLineError as error:
+            raise error.on_line(first) from None
         header = rows.pop(0).fields if rows and not any(map(is_number, rows[0].fields)) else None
         if not rows:
             raise InputError("it is empty: there is no row of data", path, remedy=FETCH_AGAIN)
