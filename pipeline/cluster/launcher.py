@@ -39,7 +39,9 @@ def warm_up(modules: Sequence[str] = ()) -> None:
     multiprocessing.set_forkserver_preload(
         ["distributed", *modules, "promotree.pipeline.cluster.preloaded"]
     )
-    resource_tracker.ensure_running()
+    # The tracker frees what stopped workers held. That is routine, yet it would warn of a leak.
+    with environment({"PYTHONWARNINGS": "ignore", "PYTHONSAFEPATH": "1"}):
+        resource_tracker.ensure_running()
     # Workers inherit the mask: Ctrl-C reaches the client alone, which then stops them.
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     try:
