@@ -23,8 +23,29 @@ from promotree.models.splits import Shape
 Features = Sequence[str | int]
 
 
-class TreeModel(RegressorMixin, BaseEstimator):  # type: ignore[misc]
-    """A regressor whose fitted state is `tree_`. Scores may be NaN."""
+class ScoreRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """A regressor on scores that may be NaN."""
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _training_data(self, X: ArrayLike, y: ArrayLike, *, reset: bool) -> tuple[Floats, Floats]:
+        scores, y = validate_data(
+            self, X, y, reset=reset, dtype=np.float64, ensure_all_finite="allow-nan", y_numeric=True
+        )
+        return scores, response(y, scores, "y")
+
+    def _scores(self, X: ArrayLike) -> Floats:
+        check_is_fitted(self)
+        return np.asarray(
+            validate_data(self, X, reset=False, dtype=np.float64, ensure_all_finite="allow-nan")
+        )
+
+
+class TreeModel(ScoreRegressor):
+    """A regressor whose fitted state is `tree_`."""
 
     predictors: Features | None
     tree_: Node
@@ -48,36 +69,23 @@ class TreeModel(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self, X: ArrayLike, y: ArrayLike, y_test: ArrayLike | None = None, *, reset: bool = False
     ) -> Design:
         """Check training data and lay it out for least squares; `reset` learns its columns."""
-        scores, y = validate_data(
-            self, X, y, reset=reset, dtype=np.float64, ensure_all_finite="allow-nan", y_numeric=True
-        )
+        scores, y = self._training_data(X, y, reset=reset)
         if isinstance(self.predictors, str):
             raise ValueError(f"predictors must be a list, such as [{self.predictors!r}]")
         chosen = range(scores.shape[1]) if self.predictors is None else self.predictors
         columns = sorted({self._column(feature) for feature in chosen})
         tested = None if y_test is None else response(y_test, scores, "y_test")
-        return Design(scores, response(y, scores, "y"), columns, tested)
+        return Design(scores, y, columns, tested)
 
     def rechoose(self, design: Design, rows: Indices) -> Shape | None:
         """The fitted structure, with each threshold chosen afresh on some rows of a design."""
         return None
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
 
     def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
         if not hasattr(self, "tree_"):
             return dict(super()._repr_mimebundle_(**kwargs))
         text = f"{self!r}\n{self.export_text()}"
         return {"text/plain": text, "text/html": f"<pre>{html.escape(text)}</pre>"}
-
-    def _scores(self, X: ArrayLike) -> Floats:
-        check_is_fitted(self)
-        return np.asarray(
-            validate_data(self, X, reset=False, dtype=np.float64, ensure_all_finite="allow-nan")
-        )
 
     def _names(self) -> list[str]:
         unnamed = [f"x{column}" for column in range(self.n_features_in_)]

@@ -13,6 +13,11 @@ from promotree.models.nodes import Equation, Floats, Indices
 
 # A sum of squares below this share of its whole is rounding error.
 NEGLIGIBLE = 1e-10
+# Ridge penalties to choose from, in genes: from no shrinkage to complete.
+PENALTIES = np.geomspace(1e-4, 1e7, 67)
+# The least variance, as a share of its variance in all genes, that a term is taken to have when
+# it is shrunk. A term that hardly varies in a leaf can then not be given a huge slope.
+VARIANCE_FLOOR = 0.01
 
 
 class Design:
@@ -56,33 +61,29 @@ class Design:
         return block.T @ block
 
     def equation(
-        self,
-        products: Floats,
-        predictors: Sequence[int],
-        parent: Equation | None = None,
-        shrinkage: float = 0.0,
+        self, products: Floats, predictors: Sequence[int], toward: Equation | None = None
     ) -> Equation:
         """The least-squares equation of `y` for the genes with these cross-products.
 
-        A term that is constant among them gets 0, and collinear terms share their weight. With
-        `shrinkage`, slopes are drawn toward the parent's by a ridge penalty of that many times
-        the residual variance, in standard units.
+        A term that is constant among them gets 0, and collinear terms share their weight. Slopes
+        are shrunk `toward` another equation's, if one is given.
         """
         count, own = len(self.predictors), list(self.predictors)
         products, typical = self._fill_missing(products)
-        mean = products[0] / products[0, 0]
+        genes = products[0, 0]
+        mean = products[0] / genes
         centred = products - np.outer(products[0], mean)
         varies = np.diag(centred) > NEGLIGIBLE * np.maximum(np.diag(products), 1)
         terms = 1 + np.flatnonzero(varies[1 : -self.responses] & np.isin(self._owner, predictors))
         xx, xy = centred[np.ix_(terms, terms)], centred[terms, -self.responses]
         weights = np.zeros(len(mean))
         weights[terms] = _solve(xx, xy)
-        if parent and shrinkage:
-            residual = centred[-self.responses, -self.responses] - weights[terms] @ xy
-            ridge = shrinkage * max(residual, 0) / max(products[0, 0] - len(terms) - 1, 1)
-            prior = np.zeros(len(mean))
-            prior[1 : 1 + count] = parent.coef[own] * self._scale / self._y_scale
-            weights[terms] = _solve(xx + ridge * np.eye(len(terms)), xy + ridge * prior[terms])
+        residual = centred[-self.responses, -self.responses] - weights[terms] @ xy
+        if toward and residual > NEGLIGIBLE * genes:
+            noise = residual / max(genes - len(terms) - 1, 1)
+            inherited = toward.coef[own] * self._scale / self._y_scale
+            prior = np.r_[0, inherited, np.zeros(len(self._marked))][terms]
+            weights[terms] = prior + _shrink(xx, xy - xx @ prior, genes, noise)
 
         level = self._y_centre + self._y_scale * (mean[-self.responses] - weights @ mean)
         slopes = self._y_scale * weights[1 : 1 + count] / self._scale
@@ -170,3 +171,16 @@ def _solve(xx: Floats, xy: Floats) -> Floats:
     scale = np.sqrt(np.diag(xx))
     unit = np.linalg.lstsq(xx / np.outer(scale, scale), xy / scale, rcond=NEGLIGIBLE)[0]
     return np.asarray(unit / scale, dtype=np.float64)
+
+
+def _shrink(xx: Floats, xy: Floats, genes: float, noise: float) -> Floats:
+    """The ridge solution whose penalty has the greatest marginal likelihood (empirical Bayes).
+
+    `noise` is the residual variance. Strong effects are left almost whole, and chance ones vanish.
+    """
+    scale = np.sqrt(np.diag(xx) / genes + VARIANCE_FLOOR)
+    spread, axes = np.linalg.eigh(xx / np.outer(scale, scale))
+    along = axes.T @ (xy / scale)
+    damped = np.maximum(spread, 0) + PENALTIES[:, None]
+    evidence = (along**2 / (noise * damped) - np.log(damped / PENALTIES[:, None])).sum(axis=1)
+    return np.asarray(axes @ (along / damped[evidence.argmax()]) / scale)

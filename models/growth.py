@@ -3,15 +3,18 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from scipy.special import chdtri
+
 from promotree.models.crossproducts import Design, squared_error
 from promotree.models.nodes import Indices
 from promotree.models.splits import Shape, divide, leaf_rows, orderings
-from promotree.models.thresholds import RIDGE, Profile, best_profile
+from promotree.models.thresholds import GRID, RIDGE, Profile, best_profile
 
 # The way from the root to a node: each split's feature, and whether the way goes high.
 Path = tuple[tuple[int, bool], ...]
-REFINE = True
-LOOK = 1
+
+LOOK_AHEAD = 3  # first splits that are each grown one step before one is chosen
+CHANCE = 0.01  # how often noise alone may offer a leaf a split
 
 
 class Grower:
@@ -30,7 +33,9 @@ class Grower:
         if shape is None:
             return
         yield shape
-        rivals = [self._split(self.rows, [f], exact=False) for _, f in self._gains[()][1:LOOK]]
+        # The best first split on its own may cut across a class that a second split would isolate.
+        runners_up = [feature for _, feature in self._gains[()][1:LOOK_AHEAD]]
+        rivals = [self._split(self.rows, [feature], exact=False) for feature in runners_up]
         grown = [tree for stump in [shape, *rivals] if stump and (tree := self._grow(stump))]
         shape = min(grown, key=self._tree_error, default=None)
         while shape:
@@ -44,13 +49,15 @@ class Grower:
         """
         if shape is None or path == ():
             return shape
+        split = shape.split
         profiles = [
             Profile(self.design, ordering, self.min_leaf, shape.low, shape.high)
-            for ordering in orderings(self.design.X, rows, shape.split.feature)
+            for ordering in orderings(self.design.X, rows, split.feature)
         ]
         best = best_profile(profiles, exact=self.exact)
-        split = shape.split
-        if best and best.error < self._tree_error(shape, rows):
+        # A split on whether a score was measured is another question, not another threshold.
+        movable = best and not (split.on_missing or best.split.on_missing)
+        if best and movable and best.error < self._tree_error(shape, rows):
             split = best.split
         sides = zip((shape.low, shape.high), divide(self.design.X, rows, split), strict=True)
         low, high = (
@@ -67,23 +74,34 @@ class Grower:
                 self._gains[path] = self._rank_features(rows)
         open_leaves = [path for path in leaves if self._gains[path]]
         for path in sorted(open_leaves, key=lambda path: -self._gains[path][0][0]):
-            ranked = [feature for _, feature in self._gains[path]]
-            stump = self._split(leaves[path], ranked if self.exact else ranked[:1], self.exact)
+            features = (
+                list(range(self.design.X.shape[1])) if self.exact else [self._gains[path][0][1]]
+            )
+            stump = self._split(leaves[path], features, exact=self.exact)
             if stump:
-                tree = _graft(shape, path, stump)
-                return self.refine(tree, self.rows, path) if REFINE else tree
+                return self.refine(_graft(shape, path, stump), self.rows, path)
         return None
 
     def _rank_features(self, rows: Indices) -> list[tuple[float, int]]:
-        """The fall in squared error that each feature offers on the grid, greatest first."""
-        whole = self._tree_error(None, rows)
-        gains = [
-            (whole - min(profile.error for profile in self._profiles(rows, feature)), feature)
-            for feature in range(self.design.X.shape[1] if len(rows) >= 2 * self.min_leaf else 0)
-        ]
-        return sorted((gain for gain in gains if gain[0] > RIDGE), key=lambda gain: -gain[0])
+        """The fall in squared error that each feature offers on the grid, greatest first.
 
-    def _split(self, rows: Indices, features: list[int], exact: bool) -> Shape | None:
+        Features whose gain could be chance, by a chi-squared test with Bonferroni's correction,
+        are left out.
+        """
+        if len(rows) < 2 * self.min_leaf:
+            return []
+        features, coefficients = self.design.X.shape[1], self.design.Z.shape[1] - 1
+        whole = self._tree_error(None, rows)
+        critical = chdtri(coefficients, CHANCE / (features * GRID))
+        gains = []
+        for feature in range(features):
+            error = min(profile.error for profile in self._profiles(rows, feature))
+            noise = error / (len(rows) - 2 * coefficients)
+            if whole - error > max(critical * noise, RIDGE):
+                gains.append((whole - error, feature))
+        return sorted(gains, key=lambda gain: -gain[0])
+
+    def _split(self, rows: Indices, features: list[int], *, exact: bool) -> Shape | None:
         profiles = [profile for feature in features for profile in self._profiles(rows, feature)]
         best = best_profile(profiles, exact=exact)
         return Shape(best.split) if best else None

@@ -18,9 +18,9 @@ class LinearTree(TreeModel):
     """A tree of at most `max_leaves` linear models, sized by cross-validation in `folds` folds.
 
     `predictors` lists the columns that equations may use; every column may be split on.
-    `min_leaf` is the fewest genes in a leaf, as a count or as a share of all genes. `shrinkage`
-    draws a node's slopes toward its parent's; 0 is ordinary least squares. `random_state` deals
-    genes into folds when there are no groups.
+    `min_leaf` is the fewest genes in a leaf, as a count or as a share of all genes. `shrink` draws
+    each node's slopes toward its parent's, as far as the data suggest. `random_state` deals genes
+    into folds when there are too few groups.
     """
 
     def __init__(
@@ -29,22 +29,20 @@ class LinearTree(TreeModel):
         predictors: Features | None = None,
         min_leaf: float = 0.02,
         random_state: int | None = 0,
-        shrinkage: float = 100.0,
+        shrink: bool = True,
         folds: int = 3,
     ) -> None:
         self.max_leaves = max_leaves
         self.predictors = predictors
         self.min_leaf = min_leaf
         self.random_state = random_state
-        self.shrinkage = shrinkage
+        self.shrink = shrink
         self.folds = folds
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Learn the tree. Genes of one of the `groups` (chromosomes) share an inner fold."""
         check_count("max_leaves", self.max_leaves, 1)
         check_count("folds", self.folds, 2)
-        if not 0 <= self.shrinkage < np.inf:
-            raise ValueError(f"shrinkage must be 0 or more, not {self.shrinkage!r}")
         design = self.design(X, y, reset=True)
         rows = np.arange(len(design.X))
         leaves = self._choose_size(design, np.asarray(y, dtype=np.float64).ravel(), groups)
@@ -84,4 +82,4 @@ class LinearTree(TreeModel):
         return [None, *islice(grower.shapes(), leaves - 1)]
 
     def _fit_nodes(self, design: Design, rows: Indices, shape: Shape | None) -> Node:
-        return fit_nodes(design, rows, shape, self._names(), shrinkage=self.shrinkage)
+        return fit_nodes(design, rows, shape, self._names(), shrink=self.shrink)

@@ -121,7 +121,7 @@ def fit_nodes(
     names: Sequence[str],
     *,
     drop_split_feature: bool = False,
-    shrinkage: float = 0.0,
+    shrink: bool = False,
 ) -> Node:
     """Give every node of a shape its name and its equation."""
 
@@ -132,7 +132,7 @@ def fit_nodes(
         predictors: tuple[int, ...],
         parent: Equation | None,
     ) -> Node:
-        equation = design.equation(design.products(rows), predictors, parent, shrinkage)
+        equation = design.equation(design.products(rows), predictors, parent if shrink else None)
         if shape is None:
             return Node(name, len(rows), equation, predictors)
         split = shape.split
