@@ -105,14 +105,16 @@ class Sheet:
         unclear = pc.match_substring_regex(cells, decimals.AMBIGUOUS)
         if not unclear.true_count:
             return "."
-        if self._table_mark:
-            return self._table_mark
+        mark = self._table_mark
+        if mark == "." or (mark and self.delimiter == ";"):
+            return mark
         if self.delimiter != ";":
-            unclear = pc.and_(unclear, pc.match_substring(cells, ","))
+            # Another column's commas may only part the items of a list: too weak to undo a point.
+            unclear = pc.and_(unclear, pc.match_substring(cells, "." if mark == "," else ","))
         for row in np.flatnonzero(unclear)[:1]:
             remedy = "Save the table with commas between cells and no thousands separators"
             raise self.fault(column, row, "may have decimals or thousands", remedy)
-        return "."
+        return mark or "."
 
     @cached_property
     def _table_mark(self) -> str | None:
@@ -205,7 +207,7 @@ def _head(
     comments = np.flatnonzero(comment[: places.max(initial=0)])[-HEAD_ROWS:]
     places = np.union1d(places, comments)
     texts = lines.take(places).to_pylist()
-    if texts and (declared := re.fullmatch(r'"?sep=([^\w"])\W*', texts[0], re.I)):
+    if texts and (declared := re.fullmatch(r'"?sep=([\t;,|: ])\W*', texts[0], re.I)):
         delimiter, places, texts = declared[1], places[1:], texts[1:]
     else:
         delimiter = choose_delimiter(texts, expected)
