@@ -1,0 +1,214 @@
+"""Seeded, simulated inputs of the size of a human study, written once and kept."""
+
+import gzip
+import shutil
+import struct
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import chain, repeat
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+import pybigtools
+import pysam
+from numpy.typing import NDArray
+
+_HG19_MEGABASES: dict[int | str, int] = {
+    **dict(enumerate([249, 243, 198, 191, 181, 171, 159, 146, 141, 136, 135], start=1)),
+    **dict(enumerate([134, 115, 107, 103, 90, 81, 78, 59, 63, 48, 51], start=12)),
+    "X": 155,
+    "Y": 59,
+}
+# Nothing lies this near a chromosome's end, where tools differ in how they clip.
+_MARGIN = 40_000
+_FRAGMENT = 200
+_READ = 50
+_SIGNAL_READS = 38_000_000
+_PLAIN_TSV = pyarrow.csv.WriteOptions(include_header=False, delimiter="\t", quoting_style="none")
+GENES = 20_000
+BAM_READS = 10_000_000
+CPG_ROWS = 20_000_000
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The inputs in a folder. `scale` shrinks the genome and all on it, at the same density."""
+
+    folder: Path
+    scale: float = 1.0
+
+    @property
+    def lengths(self) -> dict[str, int]:
+        """Chromosome lengths, in the alphabetical order that bedtools expects."""
+        lengths = {
+            f"chr{name}": round(size * 1e6 * self.scale) for name, size in _HG19_MEGABASES.items()
+        }
+        return dict(sorted(lengths.items()))
+
+    def genes(self, count: int = GENES) -> pd.DataFrame:
+        """`chrom`, `tss` and `strand` by gene id, in order of position."""
+        tables = []
+        for chrom, length, share, rng in self._chromosomes("genes", count):
+            # Genes come in clusters, with deserts between them.
+            steps = np.cumsum(rng.lognormal(0, 1.2, share + 1))
+            tss = _MARGIN + (steps[:-1] / steps[-1] * (length - 2 * _MARGIN)).astype(int)
+            strand = rng.choice(["+", "-"], share)
+            tables.append(pd.DataFrame({"chrom": chrom, "tss": tss, "strand": strand}))
+        genes = pd.concat(tables)
+        return genes.set_axis([f"G{number:06}" for number in range(len(genes))])
+
+    def annotation(self, count: int = GENES) -> Path:
+        """A GTF of the genes, each 1,000 bases long."""
+
+        def write(path: Path) -> None:
+            with path.open("w") as file:
+                for gene, chrom, tss, strand in self.genes(count).itertuples():
+                    first = tss + 1 if strand == "+" else tss - 998
+                    place = f"{chrom}\tsimulated\tgene\t{first}\t{first + 999}\t.\t{strand}\t."
+                    file.write(f'{place}\tgene_id "{gene}"; gene_type "protein_coding";\n')
+
+        return self._kept(f"genes-{count}.gtf", write)
+
+    def promoters(self, window: int) -> Path:
+        """A BED of the promoters, for the peers."""
+
+        def write(path: Path) -> None:
+            with path.open("w") as file:
+                for gene, chrom, tss, _ in self.genes().itertuples():
+                    file.write(f"{chrom}\t{tss - window}\t{tss + window + 1}\t{gene}\n")
+
+        return self._kept(f"promoters-{window}.bed", write)
+
+    def bigwigs(self, count: int) -> list[Path]:
+        """Fold-change tracks of about 75 million runs: one simulation, and copies of it."""
+        return [self._bigwig(number) for number in range(count)]
+
+    def bam(self) -> Path:
+        """Ten million single-end reads, sorted and indexed."""
+
+        def write(path: Path) -> None:
+            text = path.with_suffix(".sam")
+            with text.open("wb") as file:
+                file.write(b"@HD\tVN:1.6\tSO:coordinate\n")
+                file.writelines(f"@SQ\tSN:{c}\tLN:{n}\n".encode() for c, n in self.lengths.items())
+                for chrom, start, rng in self._enriched("bam", BAM_READS):
+                    pyarrow.csv.write_csv(_alignments(chrom, start, rng), file, _PLAIN_TSV)
+            pysam.view("--no-PG", "-b", "-o", str(path), str(text), catch_stdout=False)
+            pysam.index(str(path), str(self.folder / "reads.bam.bai"))
+            text.unlink()
+
+        return self._kept("reads.bam", write)
+
+    def bedmethyl(self) -> Path:
+        """Twenty million CpG calls in ENCODE's layout, gzipped."""
+
+        def write(path: Path) -> None:
+            with gzip.open(path, "wb", compresslevel=6) as file:
+                for chrom, start, rng in self._enriched("cpgs", CPG_ROWS // 2):
+                    pyarrow.csv.write_csv(_calls(chrom, start, rng), file, _PLAIN_TSV)
+
+        return self._kept("calls.bed.gz", write)
+
+    def gene_table(self, line: int, count: int = GENES) -> Path:
+        """One cell line's `expression`, and scores `M0` to `M4` that predict it in two classes."""
+
+        def write(path: Path) -> None:
+            genes = self.genes(count).index
+            rng = np.random.default_rng([line, count])
+            marks = rng.normal(size=(len(genes), 5))
+            slopes = np.where(marks[:, :1] > 0.5, *rng.normal(0, 0.5, (2, 5)))
+            level = (marks * slopes).sum(axis=1) + rng.normal(size=len(genes))
+            table = pd.DataFrame(np.exp(marks + 5), genes).add_prefix("M")
+            table.assign(expression=np.exp(level + 3)).to_csv(path, sep="\t", index_label="gene_id")
+
+        return self._kept(f"line-{line}-{count}.tsv", write)
+
+    def _bigwig(self, number: int) -> Path:
+        def simulate(path: Path) -> None:
+            reads = self._enriched("signal", _SIGNAL_READS)
+            runs = chain.from_iterable(_fold_change(*chromosome) for chromosome in reads)
+            pybigtools.open(str(path), "w").write(self.lengths, runs)
+
+        def copy(path: Path) -> None:
+            # So that no tool can take them for one file, each differs in its header's sum of
+            # squares, which none of them uses.
+            shutil.copyfile(self._bigwig(0), path)
+            with path.open("r+b") as file:
+                (summary,) = struct.unpack("<44xQ", file.read(52))
+                file.seek(summary + 32)
+                file.write(struct.pack("<d", number))
+
+        return self._kept(f"signal-{number:02}.bw", copy if number else simulate)
+
+    def _kept(self, name: str, write: Callable[[Path], None]) -> Path:
+        path, unfinished = self.folder / name, self.folder / f"unfinished-{name}"
+        if not path.exists():
+            self.folder.mkdir(parents=True, exist_ok=True)
+            write(unfinished)
+            unfinished.rename(path)
+        return path
+
+    def _chromosomes(
+        self, purpose: str, total: int
+    ) -> Iterator[tuple[str, int, int, np.random.Generator]]:
+        """Each chromosome with its length, its share of `total` and a generator of its own."""
+        genome = sum(self.lengths.values())
+        for chrom, length in self.lengths.items():
+            rng = np.random.default_rng([zlib.crc32(f"{purpose} {chrom}".encode()), total])
+            yield chrom, length, round(total * self.scale * length / genome), rng
+
+    def _enriched(
+        self, purpose: str, total: int
+    ) -> Iterator[tuple[str, NDArray[np.int64], np.random.Generator]]:
+        """Sorted positions on each chromosome, a twentieth of them around promoters."""
+        genes = self.genes()
+        for chrom, length, count, rng in self._chromosomes(purpose, total):
+            tss = genes.loc[genes["chrom"] == chrom, "tss"].to_numpy()
+            activity = rng.lognormal(0, 1, len(tss))
+            near = rng.choice(tss, count // 20, p=activity / activity.sum())
+            near += rng.normal(0, 1000, len(near)).astype(int)
+            elsewhere = rng.integers(_MARGIN // 4, length - _MARGIN // 4, count - len(near))
+            yield chrom, np.sort(np.r_[near, elsewhere]), rng
+
+
+def _fold_change(
+    chrom: str, start: NDArray[np.int64], rng: np.random.Generator
+) -> Iterator[tuple[str, int, int, float]]:
+    """Runs of the fragments' pile-up over a control that changes every 200 bases."""
+    edges = np.unique(np.r_[start, start + _FRAGMENT])
+    depth = start.searchsorted(edges, "right") - start.searchsorted(edges - _FRAGMENT, "right")
+    control = np.maximum(rng.poisson(30, edges[-1] // 200 + 1), 25)[edges // 200] / 11.3
+    value = np.round(depth / control, 5)
+    return zip(repeat(chrom), edges[:-1].tolist(), edges[1:].tolist(), value.tolist())
+
+
+def _alignments(chrom: str, start: NDArray[np.int64], rng: np.random.Generator) -> pa.Table:
+    def letters(alphabet: bytes) -> NDArray[np.bytes_]:
+        drawn = rng.choice(np.frombuffer(alphabet, "S1"), (len(start), _READ))
+        return drawn.view(f"S{_READ}").ravel()
+
+    name, flag = rng.integers(1 << 40, size=len(start)), rng.choice([0, 16], len(start))
+    placed = [name, flag, chrom, start + 1, 37, f"{_READ}M", "*", 0, 0]
+    return _table(len(start), [*placed, letters(b"ACGT"), letters(b"FFFFFFFFFF:<")])
+
+
+def _calls(chrom: str, near: NDArray[np.int64], rng: np.random.Generator) -> pa.Table:
+    """A row for each strand of each CpG, mostly methylated or mostly not."""
+    start = (np.unique(near // 2 * 2)[:, None] + [0, 1]).ravel()
+    depth = 1 + rng.poisson(12, len(start))
+    level = np.repeat(rng.beta(0.6, 0.25, len(start) // 2), 2)
+    percent = np.round(100 * rng.binomial(depth, level) / depth).astype(int)
+    strand = np.tile(["+", "-"], len(start) // 2)
+    shown = [chrom, start, start + 1, ".", depth, strand, start, start + 1, "0,255,0"]
+    return _table(len(start), [*shown, depth, percent])
+
+
+def _table(rows: int, columns: list[Any]) -> pa.Table:
+    """A table of arrays and of constants."""
+    arrays = [pa.repeat(one, rows) if np.isscalar(one) else pa.array(one) for one in columns]
+    return pa.table(arrays, names=[str(number) for number in range(len(arrays))])
