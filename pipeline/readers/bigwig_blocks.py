@@ -25,7 +25,7 @@ _HEADER = np.dtype(
 _BEDGRAPH, _VARIABLE_STEP, _FIXED_STEP = 1, 2, 3
 _WORDS_PER_RUN = {_BEDGRAPH: 3, _VARIABLE_STEP: 2, _FIXED_STEP: 1}
 # Enough to spread the cost of a NumPy call, and little enough to stay in the processor's cache.
-_BATCH_BYTES = 1 << 20
+_BATCH_BYTES = 4 << 20
 
 
 class Runs(NamedTuple):

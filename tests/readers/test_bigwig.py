@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from promotree.pipeline.errors import InputError
-from promotree.pipeline.readers import bigwig
+from promotree.pipeline.readers import bigwig, bigwig_blocks
 from promotree.pipeline.regions import Regions
 from promotree.pipeline.tracks import COLUMNS, ReadOptions
 
@@ -117,8 +117,9 @@ def test_runs_equal_pybigwigs(tmp_path_factory, stretches, spans, seed):
     assert read(path, keep) == read_with_pybigwig(path, keep)
 
 
-def test_runs_continue_across_batches_of_blocks(tmp_path):
-    path = write_with_pybigwig(tmp_path / "a.bw", [("chr1", BEDGRAPH, 200_000)], seed=0)
+def test_runs_continue_across_batches_of_blocks(tmp_path, monkeypatch):
+    monkeypatch.setattr(bigwig_blocks, "_BATCH_BYTES", 1 << 16)
+    path = write_with_pybigwig(tmp_path / "a.bw", [("chr1", BEDGRAPH, 50_000)], seed=0)
     keep = regions(("chr1", 5, 100_000), ("chr1", 100_001, LENGTH))
     assert read(path, keep) == read_with_pybigwig(path, keep)
 
