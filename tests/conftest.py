@@ -1,8 +1,15 @@
 import os
 from pathlib import Path
 
+import dask
 import pytest
 from hypothesis import settings
+
+import promotree
+from benchmarks.real_studies import FOUR_MARKS, peak_study
+from promotree.pipeline.cluster.connect import connect
+from promotree.pipeline.examples import write_example
+from tests.studies import command
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -21,3 +28,37 @@ def data():
     if not folder.is_dir():
         unavailable(f"no real data at {folder}; set PROMOTREE_TEST_DATA")
     return folder
+
+
+@pytest.fixture(scope="session")
+def client():
+    """A real cluster of two worker processes on loopback."""
+    # Tests that want it pass it on; the others must not find it as Dask's default.
+    with connect(workers=2) as client, dask.config.set(scheduler="synchronous"):
+        yield client
+
+
+@pytest.fixture(scope="session")
+def demo_results(tmp_path_factory):
+    """What `promotree demo` writes."""
+    out = tmp_path_factory.mktemp("demo")
+    done = command("demo", "--out", out)
+    assert done.returncode == 0, done.stderr
+    (out / "printed.txt").write_text(done.stdout)
+    return promotree.Results(out)
+
+
+@pytest.fixture(scope="session")
+def k562_results(tmp_path_factory, data, client):
+    """The example budden2015-k562."""
+    folder = tmp_path_factory.mktemp("k562")
+    study = write_example("budden2015-k562", folder, str(data))
+    return promotree.run(study, folder / "results", client=client)
+
+
+@pytest.fixture(scope="session")
+def peak_results(tmp_path_factory, data, client):
+    """The paper's four marks in three cell lines, from real peak files and Roadmap expression."""
+    return promotree.run(
+        peak_study(data, FOUR_MARKS), tmp_path_factory.mktemp("peaks"), client=client
+    )

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from promotree.models.linear import LinearModel
 from promotree.models.metrics import adjusted_r2
 from promotree.models.named import PaperTree, threshold_rule
 from promotree.models.nodes import Node
 from promotree.models.scan import Scan, scan_thresholds
 from promotree.models.stability import Stability, resample_thresholds
 from promotree.pipeline.analysis.cohort import Cohort
-from promotree.pipeline.analysis.fitting import Fitted
+from promotree.pipeline.analysis.fitting import Fitted, Mask, Training
 from promotree.pipeline.analysis.rules import rules, threshold_in_units
 
 
@@ -77,8 +78,20 @@ def node_table(fitted: Fitted, stability: Stability, scans: dict[str, NodeScan])
             }
         )
     table = pd.DataFrame(rows)
-    of_parent = table["parent"].map(dict(zip(table["node"], table["adj_r2"], strict=True)))
-    return table.assign(delta_adj_r2=table["adj_r2"] - of_parent)
+    unsplit = {n.name: _unsplit_accuracy(n, data, members[n.name]) for n in tree.walk() if n.split}
+    baseline = table["parent"].map(unsplit)
+    return table.assign(parent_adj_r2=baseline, delta_adj_r2=table["adj_r2"] - baseline)
+
+
+def _unsplit_accuracy(node: Node, data: Training, genes: Mask) -> float:
+    """What a node's children are held against: one model of all its genes, on their predictors.
+
+    The paper's trees drop the split feature, and its gains leave out what dropping it costs.
+    """
+    X, predictors = data.X.to_numpy()[genes], (node.low or node).predictors
+    same = predictors == node.predictors
+    model = node.equation if same else LinearModel(predictors).fit(X, data.y[genes])
+    return adjusted_r2(data.measured[genes], model.predict(X), len(predictors))
 
 
 def _split_columns(
@@ -103,8 +116,8 @@ def _split_columns(
 
 
 def scan_table(fitted: Fitted, nodes: pd.DataFrame, scans: dict[str, NodeScan]) -> pd.DataFrame:
-    """Every scan's curves, with thresholds in their own units and gains over the node's model."""
-    tables = []
+    """Every scan's curves, with thresholds in their own units and gains over the unsplit node."""
+    tables, unsplit = [], dict(zip(nodes["parent"], nodes["parent_adj_r2"], strict=True))
     for row in nodes[nodes["node"].isin(scans)].to_dict("records"):
         curves = scans[row["node"]].scan.curves
         tables.append(
@@ -114,7 +127,7 @@ def scan_table(fitted: Fitted, nodes: pd.DataFrame, scans: dict[str, NodeScan]) 
                 threshold=fitted.data.scale.feature_units(
                     row["split"], curves["threshold"].to_numpy()
                 ),
-                delta_adj_r2=curves["adj_r2"] - row["adj_r2"],
+                delta_adj_r2=curves["adj_r2"] - unsplit[row["node"]],
             )
         )
     return pd.concat(tables) if tables else pd.DataFrame()

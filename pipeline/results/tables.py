@@ -22,8 +22,8 @@ TABLES: Mapping[str, Mapping[str, str]] = {
         "adj_r2 adj_r2_sd adj_r2_on:s replicate_r2"
     ),
     "nodes": _columns(
-        "cell_line:s node:s parent:s leaf:b genes:i share adj_r2 delta_adj_r2 split:s threshold "
-        "threshold_low threshold_high scan_side:s p_value condition:s rule:s"
+        "cell_line:s node:s parent:s leaf:b genes:i share adj_r2 parent_adj_r2 delta_adj_r2 "
+        "split:s threshold threshold_low threshold_high scan_side:s p_value condition:s rule:s"
     ),
     "genes": _columns(
         "cell_line:s gene_id:s name:s class:s measured predicted predicted_linear fold:i "

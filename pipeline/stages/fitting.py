@@ -98,9 +98,11 @@ def _origin(session: Session, scored: Scored, cohort: Cohort) -> Origin:
 
 
 def _await(line: _Running, advance: Callable[[float], None]) -> LineResult:
+    share = 1 / 2 ** len(line.steps).bit_length()  # powers of two add up to exactly 1
     for _ in as_completed(line.steps):
-        advance(1 / len(line.steps))
+        advance(share)
     result: LineResult = line.result.result()
+    advance(1 - share * len(line.steps))
     return result
 
 

@@ -31,16 +31,17 @@ class Store:
     folder: Folder
 
     @classmethod
-    def open(cls, location: str | PathLike[str]) -> Self:
+    def open(cls, location: str | PathLike[str], *, create: bool = True) -> Self:
         """Open a store, or start one in a folder that is empty or absent."""
         folder = Folder(files.absolute(location))
-        if not folder.names():
+        if create and not folder.names():
             folder.write(MARKER, json.dumps({"format_version": FORMAT_VERSION}).encode())
         try:
             version = json.loads(folder.read(MARKER) or "")["format_version"]
         except (ValueError, KeyError, TypeError) as error:
-            cause = f"holds other files, and no readable {MARKER}"
-            raise InputError(cause, folder.location, remedy="Name a new or empty folder") from error
+            remedy = "Name a store, or an empty folder in which to start one"
+            cause = f"is not a store: it has no readable {MARKER}"
+            raise InputError(cause, folder.location, remedy=remedy) from error
         if version != FORMAT_VERSION:
             cause = f"is a store of format {version}; this promotree reads format {FORMAT_VERSION}"
             raise InputError(cause, folder.location, remedy="Upgrade, or name another store")

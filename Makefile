@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test test-all lint bench install
+
+demo: install  ## Run the whole job on simulated tracks
+	$(BIN)/promotree demo --out promotree-demo
+
+test: install .venv/.extra-test .venv/.extra-motifs  ## The quick tests
+	$(BIN)/pytest -n 2 --dist loadscope
+
+test-slow: install .venv/.extra-test  ## Whole studies on real data
+	$(BIN)/pytest -m "slow and not services"
+
+test-services: install $(addprefix .venv/.extra-,test motifs s3 slurm kubernetes)  ## Needs .ci/install-services
+	$(BIN)/pytest -m services
+
+lint: install .venv/.extra-lint .venv/.extra-motifs
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: install  ## Speed and memory beside other tools
+	$(BIN)/python -m benchmarks.speed
+
+install: .venv/.installed
+
+# Without bytecode, every import takes several times as long.
+.venv/.installed: pyproject.toml
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "promotree needs Python 3.11 or newer: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --compile --editable .
+	$(BIN)/python -m compileall -q promotree/*.py pipeline models
+	touch $@
+
+.venv/.extra-%: .venv/.installed
+	$(BIN)/pip install --quiet --compile --editable '.[$*]'
+	touch $@

@@ -1,0 +1,37 @@
+"""Studies of the real ENCODE peak files, with Roadmap expression."""
+
+import re
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from promotree.pipeline.study.model import Study
+from promotree.pipeline.study.names import feature_name
+
+EPIGENOMES = {"GM12878": "E116", "K562": "E123", "HeLa-S3": "E117"}
+FOUR_MARKS = ("H2A.Z", "H3K4me3", "H3K27me3", "H3K9me3")
+SIX_MARKS = ("H3K4me1", "H3K4me3", "H3K9me3", "H3K27me3", "H3K36me3", "H3K27ac")
+GENCODE = "annotation/gencode.v19.annotation.ONLY_GENES.gtf.gz"
+ROADMAP = "expression/roadmap_56_rpkm.tsv.gz"
+
+
+def peak_files(data: Path, cell_line: str) -> dict[str, Path]:
+    """A cell line's peak files, by mark."""
+    paths = sorted((data / "encode-peaks" / cell_line).iterdir())
+    names = [re.search(r"(H2az|H[34]k\d+(?:me\d|ac))", path.name) for path in paths]
+    return {feature_name(name[1]): path for name, path in zip(names, paths, strict=True) if name}
+
+
+def peak_study(
+    data: Path, marks: Collection[str], cell_lines: Collection[str] = EPIGENOMES, **settings: Any
+) -> Study:
+    """Some marks against expression, on the genes of GENCODE v19 outside chrY and chrM."""
+    rows = []
+    for line in cell_lines:
+        files = peak_files(data, line)
+        rows += [(line, mark, files[mark], None) for mark in marks]
+        rows.append((line, "expression", data / ROADMAP, EPIGENOMES[line]))
+    samples = pd.DataFrame(rows, columns=["cell_line", "feature", "path", "column"])
+    return Study.build(samples, genes=data / GENCODE, exclude_chromosomes="chrY, chrM", **settings)
