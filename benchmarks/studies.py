@@ -57,7 +57,7 @@ class Study:
         self._folder = folder
         self._settings = {"genes": str(genes), "samples": "samples.tsv", "simulated": True}
         folder.mkdir()
-        pd.DataFrame(samples).to_csv(folder / "samples.tsv", sep="\t", index=False)
+        pd.DataFrame(list(samples)).to_csv(folder / "samples.tsv", sep="\t", index=False)
 
     def promotree(self, verb: str, cores: list[int] | None = None, **settings: object) -> Result:
         """Run `score` or `run` with these settings, with a worker on each core."""
