@@ -10,7 +10,7 @@ import posixpath
 import re
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -201,6 +201,15 @@ def _named(copy: Path, location: str) -> Iterator[None]:
                 if text := getattr(one, field):
                     setattr(one, field, text.replace(str(copy), redact(location)))
         raise
+
+
+def storage_errors(*locations: str) -> AbstractContextManager[None]:
+    """Explain the failures of S3 within a block, if any of these folders is there."""
+    if on_s3 := [location for location in locations if location.startswith("s3://")]:
+        from promotree.pipeline.remote import s3
+
+        return s3.explained(" or ".join(on_s3))
+    return nullcontext()
 
 
 def filesystem(location: str) -> tuple["AbstractFileSystem", str]:

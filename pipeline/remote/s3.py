@@ -52,6 +52,22 @@ def _connect(settings: tuple[tuple[str, str], ...], process: int) -> AbstractFil
 
 
 @contextmanager
+def explained(location: str) -> Iterator[None]:
+    """Put S3's refusals and outages, from any library that writes to `location`, in our terms."""
+    filesystem(location)
+    from botocore.exceptions import BotoCoreError, ClientError
+
+    try:
+        yield
+    except (BotoCoreError, OSError) as error:
+        # s3fs turns the server's answers into OSErrors, which a local disk raises too.
+        if isinstance(error, OSError) and not isinstance(error.__cause__, ClientError):
+            raise
+        remedy = f"Finished tracks are kept, and the bucket must exist. {CREDENTIALS}"
+        raise InputError(f"S3 failed ({str(error).rstrip('.')})", location, remedy=remedy) from None
+
+
+@contextmanager
 def _object(location: str) -> Iterator[tuple[AbstractFileSystem, dict[str, object]]]:
     """The file system and what it knows of one object, with its failures put in our terms."""
     files = filesystem(location)

@@ -44,6 +44,7 @@ class Session(ExitStack):
         super().__init__()
         folder = Folder(files.absolute(out))
         with ExitStack() as opening:
+            opening.enter_context(files.storage_errors(folder.location, str(store)))
             self.output = opening.enter_context(open_output(folder))
             self.store = Store.open(store or (folder / "store").location)
             self._bars = opening.enter_context(_progress_bars(shown=progress))

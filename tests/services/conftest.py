@@ -5,7 +5,9 @@ import uuid
 import pytest
 
 from promotree.pipeline import files
+from promotree.pipeline.simulate import simulate_study
 from tests.processes import Processes, free_ports, listening, processes, wait_until
+from tests.services.studies import Reference
 from tests.web_server import server
 
 __all__ = ["processes", "server"]
@@ -55,3 +57,13 @@ def bucket(s3_settings, monkeypatch):
     system, path = files.filesystem(address)
     system.mkdir(path)
     return address
+
+
+@pytest.fixture(scope="session")
+def reference(tmp_path_factory):
+    """A simulated study, and its results on a local cluster with nothing going wrong."""
+    folder = tmp_path_factory.mktemp("reference")
+    study = simulate_study(folder / "study", cell_lines=2, genes=800, seed=1)
+    with Processes(folder) as running:
+        running.finish(running.start("promotree", "run", study, "--out", "out"))
+    return Reference(study, folder / "out")

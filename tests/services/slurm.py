@@ -36,7 +36,9 @@ PartitionName=main Nodes=localhost Default=YES
 
 
 def ask(*command):
-    return subprocess.run([program(command[0]), *command[1:]], capture_output=True, text=True).stdout
+    return subprocess.run(
+        [program(command[0]), *command[1:]], capture_output=True, text=True
+    ).stdout
 
 
 def jobs():

@@ -32,7 +32,9 @@ def test_the_install_steps_give_a_working_promotree(processes, tmp_path):
                 else:
                     shutil.copy(ROOT / path, source / target)
         elif name == "RUN":
-            line = text.replace("/opt/promotree", str(prefix)).replace("python ", f"{sys.executable} ")
+            line = text.replace("/opt/promotree", str(prefix)).replace(
+                "python ", f"{sys.executable} "
+            )
             processes.finish(processes.start("sh", "-c", line, cwd=source), seconds=600)
     shutil.rmtree(source)  # The last stage has the environment alone.
     settings = dockerfile.environment() | {"PATH": f"{prefix}/bin", "HOME": str(tmp_path)}
