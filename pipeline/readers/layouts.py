@@ -18,10 +18,10 @@ from promotree.pipeline.readers.bedmethyl import (
 )
 from promotree.pipeline.readers.calls import CONTEXTS
 from promotree.pipeline.readers.intervals import STRANDS
-from promotree.pipeline.readers.reads import LONGEST_FRAGMENT
 from promotree.pipeline.readers.text_lines import Head, is_number
 
 ENOUGH_PAIRS = 50
+USUAL_FRAGMENT = 2000
 READ_LENGTHS = range(20, 302)
 
 _METHYLDACKEL = re.compile(
@@ -122,17 +122,19 @@ def broadpeak(head: Head) -> Fit:
 
 
 def _share_of_mates(head: Head) -> float:
-    """Of the rows taken two at a time, the share that could be the ends of a fragment."""
-    rows = list(zip(head.column(0), head.column(1), head.column(5), strict=True))
-    return _share(
-        chrom == mate_chrom
-        and strand != mate_strand
-        and is_number(start)
-        and is_number(mate_start)
-        and abs(float(start) - float(mate_start)) <= LONGEST_FRAGMENT
-        for (chrom, start, strand), (mate_chrom, mate_start, mate_strand) in zip(
-            rows[::2], rows[1::2], strict=False
-        )
+    """Of the rows taken two at a time, the share that face each other as mates do."""
+    rows = [row.fields for row in head.rows]
+    return _share(map(_face, rows[::2], rows[1::2]))
+
+
+def _face(first: list[str], second: list[str]) -> bool:
+    plus, minus = (first, second) if first[5:6] == ["+"] else (second, first)
+    return (
+        plus[5:6] + minus[5:6] == ["+", "-"]
+        and plus[0] == minus[0]
+        and is_number(plus[1])
+        and is_number(minus[2])
+        and 0 < float(minus[2]) - float(plus[1]) <= USUAL_FRAGMENT
     )
 
 
@@ -236,14 +238,14 @@ def bismark_report(head: Head) -> Fit:
 
 
 def methylkit(head: Head) -> Fit:
-    """Seven columns, under methylKit's header or with its strands, F and R."""
-    header = [name.lower() for name in head.header or ()]
-    headed = header[1:] == ["chr", "base", "strand", "coverage", "freqc", "freqt"]
-    stranded = _holds(head, {"F", "R", "+", "-"}.__contains__, 3)
-    possible = (
-        head.width == 7 and _numbers(head, 2, 4, 5, 6) and (headed or (stranded and not header))
-    )
-    return _stated(possible and headed) or _fit(possible, certain=False)
+    """Seven columns, under methylKit's header or with its ids, such as `chr21.9764539`."""
+    if not (head.width == 7 and _numbers(head, 2, 4, 5, 6)):
+        return Fit.NO
+    if head.header:
+        names = [name.lower() for name in head.header[1:]]
+        return _stated(names == ["chr", "base", "strand", "coverage", "freqc", "freqt"])
+    ids = zip(*map(head.column, (0, 1, 2)), strict=True)
+    return _stated(_share(site == f"{chrom}.{base}" for site, chrom, base in ids) > 0.5)
 
 
 def meme(head: Head) -> Fit:

@@ -128,20 +128,30 @@ class Text:
                     yield _batch(path, range(line, line + len(table)), table, fields)
                     line += len(table)
                 else:
-                    yield from self._parse_by_line(block, line, fields)
+                    yield from self._parse_irregular(block, line, fields)
                     line += len(block.splitlines())
                 if not self.whole and line > self.head.rows[-1].line:
                     return
         except LongLineError as error:
             raise error.on_line(line) from None
 
+    def _parse_irregular(self, block: bytes, first: int, fields: Fields) -> Iterator[Batch]:
+        """Remarks, blank lines or padding may run through a file: try again without them."""
+        stripped = enumerate(map(bytes.strip, block.splitlines()), first)
+        rows = {number: text for number, text in stripped if text and not text.startswith(b"#")}
+        table = _parse_regular(b"\n".join(rows.values()), self.head.width, fields)
+        if table is None:
+            yield from self._parse_by_line(block, first, fields)
+        else:
+            yield _batch(self.head.path, list(rows), table, fields)
+
     def _parse_by_line(self, block: bytes, first: int, fields: Fields) -> Iterator[Batch]:
-        """The slow way, for a block with remarks, a header, blank lines or a fault."""
+        """The slow way, for a block with a header, a `track` line or a fault."""
         rows = [row for row in data_rows(block, first) if row.fields != self.head.header]
         for row in rows:
             if len(row.fields) != self.head.width:
                 raise InputError(
-                    f"it has {len(row.fields)} columns, where other rows have {self.head.width}",
+                    f"other rows have {self.head.width} columns, but this has {len(row.fields)}",
                     self.head.path,
                     row.line,
                     "The file is cut short or the line is damaged: get the file again",

@@ -62,7 +62,7 @@ def chunks(path: Path) -> Iterator[bytes]:
         raise InputError(
             "it is truncated: the gzip data end early", path, None, FETCH_AGAIN
         ) from None
-    except (gzip.BadGzipFile, isal_zlib.error) as error:
+    except (gzip.BadGzipFile, isal_zlib.error) as error:  # type: ignore[misc]
         raise InputError(f"its gzip data are damaged ({error})", path, None, FETCH_AGAIN) from None
     except OSError as error:
         raise InputError(f"it cannot be read: {error.strerror}", path) from None

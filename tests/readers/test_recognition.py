@@ -93,7 +93,6 @@ def alternating(count):
     [
         ("a.cov", "methylation", ZERO_BASED, ["bismark-cov", "bismark-zero-cov", "methyldackel"]),
         ("a.bedGraph", "methylation", RUNS, ["bedgraph"]),
-        ("a.txt", "methylation", files.methylkit_rows(CALLS)[1:], ["methylkit"]),
         ("a.tagAlign", "signal", PAIRED[:10], ["tagalign", "tagalign-paired"]),
         (
             "a.tagAlign",
@@ -145,6 +144,11 @@ def test_what_is_not_certain_must_be_declared(tmp_path, name, role, rows, choice
 def test_the_wrong_role_or_format(tmp_path, name, role, rows, declared, message):
     with pytest.raises(InputError, match=message):
         recognise(write(tmp_path / name, rows), role, declared)
+
+
+def test_methylkit_without_its_header_is_no_gene_table(tmp_path):
+    path = write(tmp_path / "a.txt", files.methylkit_rows(CALLS)[1:])
+    assert recognise(path, "methylation") == "methylkit"
 
 
 def test_bismarks_name_for_a_0_based_file_refines_the_declared_format(tmp_path):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pysam
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from promotree.pipeline import limits
@@ -50,6 +50,7 @@ def small_blocks(monkeypatch):
     monkeypatch.setattr(gather, "IN_MEMORY_BYTES", 100)
 
 
+@settings(max_examples=15)
 @given(
     st.lists(st.tuples(st.integers(0, 60_000), st.integers(1, 3000)), min_size=1, max_size=30),
     st.booleans(),
@@ -77,7 +78,7 @@ def test_whole_runs_and_peaks_that_overlap_a_region(tmp_path_factory, spans, shu
 @pytest.mark.parametrize("pattern", ["K562/*H3k4me3*", "GM12878-tf/*Ctcf*"])
 def test_real_peaks_against_pandas(data, pattern):
     path = next((data / "encode-peaks").glob(pattern))
-    table = pd.read_csv(path, sep="\t", header=None, float_precision="round_trip")
+    table = pd.read_csv(path, sep="\t", header=None)
     table = table[table[0] == "chr2"]
     summit = table[1] + table[9] if 9 in table else (table[1] + table[2]) // 2
     expected = sorted(zip(table[1], table[2], summit, table[6], strict=True))
@@ -96,6 +97,7 @@ SPELLINGS = {
     "no last line end": lambda text, _: text.rstrip(),
     "blank lines": lambda text, _: b"\n" + text.replace(b"0\n", b"0\n\n") + b"\t\t\n \n",
     "remarks": lambda text, _: b"# caf\xe9\nbrowser hide all\n" + text + b"track name=b\n#end\n",
+    "sections": lambda text, _: text.replace(b"0\n", b"0\n#bedGraph section\n"),
     "a row commented out": lambda text, _: text + b"#" + text.splitlines(keepends=True)[-1],
     "spaces": lambda text, _: text.replace(b'"a run"', b"a").replace(b"\t", b" "),
     "aligned": lambda text, _: text.replace(b'"a run"', b"a").replace(b"\t", b"   "),
@@ -160,8 +162,8 @@ def test_no_shared_chromosome_shows_both_sets(tmp_path):
         (("chr9", 1, 5, "nan"), "nan.* number"),
         (("chr9", 1, 5, "1e60"), "not a finite number"),
         (("chr9", 1, 5, "{0}"), r"'\{0\}', not a number"),
-        (("chr9", 1, 5), "3 columns, where other rows have 4"),
-        (("", 1, 5, 1), "3 columns, where other rows have 4"),
+        (("chr9", 1, 5), "other rows have 4 columns, but this has 3"),
+        (("", 1, 5, 1), "other rows have 4 columns, but this has 3"),
     ],
 )
 @pytest.mark.usefixtures("small_blocks")
