@@ -58,7 +58,7 @@ class Design:
     def products(self, rows: Indices) -> Floats:
         """The cross-products of some of the genes."""
         block = self.Z.take(rows, axis=0)
-        return block.T @ block
+        return np.asarray(block.T @ block)
 
     def equation(
         self, products: Floats, predictors: Sequence[int], toward: Equation | None = None
@@ -178,6 +178,8 @@ def _shrink(xx: Floats, xy: Floats, genes: float, noise: float) -> Floats:
 
     `noise` is the residual variance. Strong effects are left almost whole, and chance ones vanish.
     """
+    # Whatever the penalty, a slope is not expected to move by more than about one standard unit.
+    xx = xx + noise * np.eye(len(xx))
     scale = np.sqrt(np.diag(xx) / genes + VARIANCE_FLOOR)
     spread, axes = np.linalg.eigh(xx / np.outer(scale, scale))
     along = axes.T @ (xy / scale)

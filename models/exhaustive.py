@@ -87,7 +87,7 @@ class _Search:
         self.min_leaf = min_leaf
         genes, columns = design.Z.shape
         sums = fit_sums(design.Z.T @ design.Z, design.responses, genes)
-        self.price = math.log(genes) * max(_error(sums) / genes, NEGLIGIBLE * genes)
+        self.price: float = math.log(genes) * max(_error(sums) / genes, NEGLIGIBLE * genes)
         self.linear_cost = self.leaf_cost(sums, columns - 1 - design.responses)
 
     def leaf_cost(self, sums: Floats, terms: int) -> float:

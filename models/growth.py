@@ -1,6 +1,6 @@
 """Growing a tree one leaf at a time, by least squares."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from scipy.special import chdtri
@@ -8,12 +8,11 @@ from scipy.special import chdtri
 from promotree.models.crossproducts import Design, squared_error
 from promotree.models.nodes import Indices
 from promotree.models.splits import Shape, divide, leaf_rows, orderings
-from promotree.models.thresholds import GRID, RIDGE, Profile, best_profile
+from promotree.models.thresholds import GRID, RIDGE, TIE, Profile, best_profile
 
 # The way from the root to a node: each split's feature, and whether the way goes high.
 Path = tuple[tuple[int, bool], ...]
 
-LOOK_AHEAD = 3  # first splits that are each grown one step before one is chosen
 CHANCE = 0.01  # how often noise alone may offer a leaf a split
 
 
@@ -25,6 +24,7 @@ class Grower:
         self.rows = rows
         self.min_leaf = min_leaf
         self.exact = exact
+        # A leaf is ranked once: the small moves of thresholds above it hardly change its gains.
         self._gains: dict[Path, list[tuple[float, int]]] = {}
 
     def shapes(self) -> Iterator[Shape]:
@@ -33,11 +33,7 @@ class Grower:
         if shape is None:
             return
         yield shape
-        # The best first split on its own may cut across a class that a second split would isolate.
-        runners_up = [feature for _, feature in self._gains[()][1:LOOK_AHEAD]]
-        rivals = [self._split(self.rows, [feature], exact=False) for feature in runners_up]
-        grown = [tree for stump in [shape, *rivals] if stump and (tree := self._grow(stump))]
-        shape = min(grown, key=self._tree_error, default=None)
+        shape = self._grow(self._look_ahead(shape))
         while shape:
             yield shape
             shape = self._grow(shape)
@@ -57,7 +53,7 @@ class Grower:
         best = best_profile(profiles, exact=self.exact)
         # A split on whether a score was measured is another question, not another threshold.
         movable = best and not (split.on_missing or best.split.on_missing)
-        if best and movable and best.error < self._tree_error(shape, rows):
+        if best and movable and best.error < self._tree_error(shape, rows) + TIE:
             split = best.split
         sides = zip((shape.low, shape.high), divide(self.design.X, rows, split), strict=True)
         low, high = (
@@ -65,6 +61,23 @@ class Grower:
             for side, (child, genes) in enumerate(sides)
         )
         return Shape(split, low, high)
+
+    def _look_ahead(self, greedy: Shape) -> Shape:
+        """The first split that does best once a second is added.
+
+        The one that does best alone may cut across a class, which then needs two leaves. Its
+        rivals are the split that would follow it, and the best on the next best feature.
+        """
+        scout = Grower(self.design, self.rows, self.min_leaf, exact=False)
+        scout._gains = self._gains
+        grown = scout._grow(greedy)
+        second = grown and (grown.low or grown.high)
+        if not (grown and second):
+            return greedy
+        runners_up = [feature for _, feature in self._gains[()][1:2]]
+        rivals = [Shape(second.split), scout._split(self.rows, runners_up) if runners_up else None]
+        trees = {greedy: grown} | {stump: scout._grow(stump) for stump in rivals if stump}
+        return min(trees, key=lambda stump: self._tree_error(trees[stump] or stump))
 
     def _grow(self, shape: Shape | None) -> Shape | None:
         """Split the leaf that gains most, then let the splits above it adjust."""
@@ -74,10 +87,9 @@ class Grower:
                 self._gains[path] = self._rank_features(rows)
         open_leaves = [path for path in leaves if self._gains[path]]
         for path in sorted(open_leaves, key=lambda path: -self._gains[path][0][0]):
-            features = (
-                list(range(self.design.X.shape[1])) if self.exact else [self._gains[path][0][1]]
-            )
-            stump = self._split(leaves[path], features, exact=self.exact)
+            leader = self._gains[path][0][1]
+            features = range(self.design.X.shape[1]) if self.exact else [leader]
+            stump = self._split(leaves[path], features)
             if stump:
                 return self.refine(_graft(shape, path, stump), self.rows, path)
         return None
@@ -101,9 +113,9 @@ class Grower:
                 gains.append((whole - error, feature))
         return sorted(gains, key=lambda gain: -gain[0])
 
-    def _split(self, rows: Indices, features: list[int], *, exact: bool) -> Shape | None:
+    def _split(self, rows: Indices, features: Iterable[int]) -> Shape | None:
         profiles = [profile for feature in features for profile in self._profiles(rows, feature)]
-        best = best_profile(profiles, exact=exact)
+        best = best_profile(profiles, exact=self.exact)
         return Shape(best.split) if best else None
 
     def _profiles(self, rows: Indices, feature: int) -> list[Profile]:

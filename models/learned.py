@@ -46,8 +46,9 @@ class LinearTree(TreeModel):
         design = self.design(X, y, reset=True)
         rows = np.arange(len(design.X))
         leaves = self._choose_size(design, np.asarray(y, dtype=np.float64).ravel(), groups)
-        shapes = self._shapes(self._grower(design, rows, exact=True), leaves)
-        self.tree_ = self._fit_nodes(design, rows, shapes[-1])
+        grower = self._grower(design, rows, exact=True)
+        shape = grower.refine(_shapes(grower, leaves)[-1], rows)
+        self.tree_ = self._fit_nodes(design, rows, shape)
         return self
 
     def rechoose(self, design: Design, rows: Indices) -> Shape | None:
@@ -67,7 +68,7 @@ class LinearTree(TreeModel):
             folds = KFold(self.folds, shuffle=True, random_state=self.random_state).split(y)
         errors = np.empty((most, len(y)))
         for train, test in folds:
-            shapes = self._shapes(self._grower(design, train, exact=False), most)
+            shapes = _shapes(self._grower(design, train, exact=False), most)
             for size, shape in enumerate(shapes):
                 predicted = self._fit_nodes(design, train, shape).predict(design.X[test])
                 errors[size:, test] = (y[test] - predicted) ** 2
@@ -78,8 +79,9 @@ class LinearTree(TreeModel):
         least = smallest_leaf(self.min_leaf, len(rows), len(design.predictors))
         return Grower(design, rows, least, exact=exact)
 
-    def _shapes(self, grower: Grower, leaves: int) -> list[Shape | None]:
-        return [None, *islice(grower.shapes(), leaves - 1)]
-
     def _fit_nodes(self, design: Design, rows: Indices, shape: Shape | None) -> Node:
         return fit_nodes(design, rows, shape, self._names(), shrink=self.shrink)
+
+
+def _shapes(grower: Grower, leaves: int) -> list[Shape | None]:
+    return [None, *islice(grower.shapes(), leaves - 1)]

@@ -109,7 +109,8 @@ class Node:
         """The name of each gene's leaf, (genes,)."""
         masks = self.members(X)
         names = [leaf.name for leaf in self.leaves()]
-        return np.array(names).take(np.argmax([masks[name] for name in names], axis=0))
+        leaf = np.argmax([masks[name] for name in names], axis=0)
+        return np.array(np.take(names, leaf), dtype=np.str_)
 
     def predict(self, X: ArrayLike) -> Floats:
         """Each gene's expression as its leaf's equation predicts it, (genes,)."""

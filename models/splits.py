@@ -41,7 +41,7 @@ class Ordering:
 
     def cuts(self) -> Indices:
         """Every cut between two scores that differ by more than rounding error."""
-        distinct = np.diff(self.values) > NEGLIGIBLE * np.abs(self.values[1:])
+        distinct = np.diff(self.values) > NEGLIGIBLE * np.abs(self.values).max(initial=0)
         return np.flatnonzero(distinct) + (1 + self.offset)
 
     def split(self, cut: int) -> Split:

@@ -12,6 +12,7 @@ GRID = 16  # cuts tried at first, evenly spaced among the candidates
 BRANCHES = 8  # parts into which a gap between two tried cuts is then divided
 BATCH = 1024  # cuts whose cross-products are in memory at once
 RIDGE = 1e-3  # in genes: lets constant and collinear terms through, and changes no real fit
+TIE = 1e-6  # errors closer than this, in variances of the response, are equal
 
 
 class Profile:
@@ -110,7 +111,7 @@ def best_profile(profiles: Sequence[Profile], *, exact: bool) -> Profile | None:
         return None
     best.zoom()
     for profile in sorted(profiles, key=lambda profile: profile.error) if exact else ():
-        while profile.narrow(best.error - RIDGE / 1000):
+        while profile.narrow(best.error - TIE):
             best = min(best, profile, key=lambda profile: profile.error)
     return best
 

@@ -1,0 +1,146 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.metrics import adjusted_rand_score
+
+from promotree.models.crossproducts import Design
+from promotree.models.learned import LinearTree
+from promotree.models.linear import LinearModel
+from promotree.models.nodes import Split
+from promotree.models.splits import Shape, orderings
+from promotree.models.thresholds import Profile, best_profile
+from tests.models.twins import awkward, fitted_by_side, fitted_values, low_sides, planted
+
+
+def exact_split(X, y, features, low=None, high=None):
+    design = Design(X, y, range(X.shape[1]))
+    profiles = [
+        Profile(design, ordering, 15, low, high)
+        for feature in features
+        for ordering in orderings(X, np.arange(len(y)), feature)
+    ]
+    return best_profile(profiles, exact=True).split
+
+
+@settings(max_examples=12)
+@given(st.integers(0, 999), st.booleans())
+def test_the_pruned_search_equals_refitting_at_every_distinct_score(seed, shuffle):
+    X, y, _ = awkward(seed, 200)
+    if shuffle:  # noise has many local minima, of which the grid sees few
+        y = np.random.default_rng(seed).permutation(y)
+
+    def error(low):
+        return np.sum((y - fitted_by_side(X, y, low)) ** 2)
+
+    least = min(error(low) for score in X.T for low in low_sides(score, np.unique(score), 15))
+    split = exact_split(X, y, range(3))
+    assert error(split.is_low(X[:, split.feature])) == pytest.approx(least, rel=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_threshold_above_other_splits_minimises_the_error_of_all_leaves(seed):
+    X, y, _ = planted(seed, 200, noise=2)
+    X = X.to_numpy()
+
+    def error(low):
+        leaves = low & (X[:, 1] <= 0), low & (X[:, 1] > 0), ~low
+        if min(map(np.sum, leaves)) < 15:
+            return np.inf
+        return sum(np.sum((y[g] - fitted_values(X[g], y[g])) ** 2) for g in leaves)
+
+    split = exact_split(X, y, [0], low=Shape(Split(1, 0.0, missing_low=False)))
+    assert error(split.is_low(X[:, 0])) == min(error(X[:, 0] <= score) for score in X[:, 0])
+
+
+@pytest.mark.parametrize("ladder", [False, True])
+@pytest.mark.parametrize(("seed", "noise"), [(0, 0), (1, 0.1), (2, 0.5), (3, 1)])
+def test_three_planted_classes_give_three_leaves(seed, noise, ladder):
+    X, y, classes = planted(seed, noise=noise, ladder=ladder)
+    tree = LinearTree().fit(X, y, groups=np.arange(len(y)) % 7)
+    assert len(tree.tree_.leaves()) == 3
+    assert adjusted_rand_score(classes, tree.apply(X)) > 0.95
+
+
+def test_looking_ahead_avoids_a_first_split_that_cuts_across_a_class():
+    X, _, _ = planted(0, 3000)
+    y = np.where(X["a"] > 1, 0, np.where(X["b"] > 0, 2, -2) * X["c"])
+    y += np.random.default_rng(1).normal(0, 0.3, len(y))
+    assert LinearTree(max_leaves=2).fit(X, y).tree_.low.name == "b-"
+    leaves = LinearTree().fit(X, y).tree_.leaves()
+    assert [leaf.name for leaf in leaves] == ["a-/b-", "a-/b+", "a+"]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_without_conditional_structure_it_is_the_linear_model(seed):
+    X, y, _ = planted(seed)
+    random = np.random.default_rng(seed + 100)
+    linear = X @ [1, -1, 0.5, 0]
+    for response in (random.permutation(y), linear, linear + random.standard_t(3, len(y))):
+        assert LinearTree().fit(X, response).tree_ == LinearModel().fit(X, response).tree_
+
+
+def test_structure_that_does_not_carry_across_groups_is_not_kept():
+    random = np.random.default_rng(0)
+    groups = np.arange(1200) // 100
+    X = np.column_stack([groups + random.random(1200), random.normal(size=1200)])
+    y = 3 * (-1) ** groups + random.normal(size=1200)
+    assert LinearTree().fit(X, y).tree_.split
+    assert LinearTree().fit(X, y, groups).tree_.split is None
+
+
+@pytest.mark.parametrize("missing_low", [False, True])
+def test_missing_scores_go_to_the_side_they_resemble(missing_low):
+    X, _, _ = planted(0)
+    low = X["a"] <= 0
+    y = np.where(low, X["c"], -X["c"])
+    X.loc[(low == missing_low) & (X.index % 3 == 0), "a"] = np.nan
+    tree = LinearTree().fit(X, y)
+    assert tree.tree_.split.missing_low == missing_low
+    np.testing.assert_allclose(tree.predict(X), y, atol=1e-6)
+
+
+def test_genes_without_a_score_can_be_a_class_of_their_own():
+    X, _, _ = planted(0)
+    X.loc[::4, "a"] = np.nan
+    y = np.where(X["a"].isna(), X["c"], -X["c"])
+    expected = np.where(X["a"].isna(), "a(missing)", "a(measured)")
+    assert np.array_equal(LinearTree().fit(X, y).apply(X), expected)
+
+
+def test_a_feature_that_hardly_varies_in_a_leaf_cannot_give_wild_predictions():
+    X, y, classes = planted(0)
+    random = np.random.default_rng(1)
+    X["a"] = np.sign(X["a"])
+    X["e"] = np.where(classes == 2, 0, random.normal(size=len(y)))
+    X.loc[np.flatnonzero(classes == 2)[:2], "e"] = 1e-3
+    later = X[classes == 2].assign(e=1.0)
+    errors = {
+        shrink: np.abs(LinearTree(shrink=shrink).fit(X, y).predict(later) - y[classes == 2]).mean()
+        for shrink in (True, False)
+    }
+    assert errors[True] < 0.5 < 10 < errors[False]
+
+
+def test_limits_on_leaves_and_predictors_hold():
+    X, y, _ = planted(0)
+    y = y + np.sin(3 * X["a"]) * X["b"]
+    tree = LinearTree(max_leaves=4, predictors=["a", "c"], min_leaf=200).fit(X, y)
+    assert 1 < len(tree.tree_.leaves()) <= 4
+    for leaf in tree.tree_.leaves():
+        assert leaf.genes >= 200
+        assert np.flatnonzero(leaf.equation.coef).tolist() == [0, 2]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_each_threshold_is_midway_between_two_scores_of_its_node(seed):
+    X, y, _ = planted(seed)
+    X = (30 * X.to_numpy()).round()
+    tree = LinearTree().fit(X, y + np.sin(X[:, 0] / 20) * X[:, 1] / 10).tree_
+    assert len(tree.leaves()) > 3
+    for node, genes in zip(tree.walk(), tree.members(X).values(), strict=True):
+        if node.split:
+            score, threshold = X[genes, node.split.feature], node.split.threshold
+            assert (
+                threshold == (score[score <= threshold].max() + score[score > threshold].min()) / 2
+            )
