@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-all lint bench install
+.PHONY: demo test test-slow test-services test-install lint bench install
 
 demo: install  ## Run the whole job on simulated tracks
 	$(BIN)/promotree demo --out promotree-demo
@@ -14,6 +14,9 @@ test-slow: install .venv/.extra-test  ## Whole studies on real data
 
 test-services: install $(addprefix .venv/.extra-,test motifs s3 slurm kubernetes)  ## Needs .ci/install-services
 	$(BIN)/pytest -m services
+
+test-install: install .venv/.extra-lint  ## The wheel, and an install from git
+	bash .ci/check-install
 
 lint: install .venv/.extra-lint .venv/.extra-motifs
 	$(BIN)/ruff check .

@@ -33,7 +33,7 @@ class Scale:
         expression_as_is: bool,
     ) -> Self:
         """Learn the 2014 scale from these genes: s is the power of ten that a line fits best."""
-        names = [name for name in scores if name not in as_is]
+        names = [name for name in scores.columns if name not in as_is]
         curves = normalising_curves(scores[names].to_numpy()) if names else []
         scale = cls(tuple(as_is), expression_as_is, None, dict(zip(names, curves, strict=True)))
         normal = scores.assign(

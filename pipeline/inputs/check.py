@@ -64,7 +64,9 @@ class Inputs:
 def check_inputs(study: Study, store: Store | None = None) -> Inputs:
     """Open every file, and raise all that is wrong at once. The store spares re-reading tables."""
     problems = Problems()
-    annotated, columns, notes = None, [], []
+    annotated = None
+    columns: list[TableColumn] = []
+    notes: list[FileNote] = []
     if study.settings.genes:
         with problems.catch():
             annotated = load_annotation(study, study.settings.genes, store)

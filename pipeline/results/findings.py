@@ -1,5 +1,7 @@
 """A run's findings in plain words, shared by the terminal and the report."""
 
+import pandas as pd
+
 from promotree.pipeline.results.saved import Results
 
 
@@ -7,6 +9,12 @@ def count(number: int, noun: str) -> str:
     """`1 gene`, `2,000 genes`, `3 classes`."""
     ending = "" if number == 1 else "es" if noun.endswith("s") else "s"
     return f"{number:,} {noun}{ending}"
+
+
+def main_accuracy(results: Results) -> pd.DataFrame:
+    """The accuracy of each cell line's first feature set, from which its classes come."""
+    table = results.table("accuracy")
+    return table[table["features"] == table.groupby("cell_line")["features"].transform("first")]
 
 
 def verdict(results: Results, cell_line: str) -> str:

@@ -1,6 +1,7 @@
 """The results of a finished run, opened for reading."""
 
 import json
+from collections.abc import Iterator
 from functools import cached_property
 from os import PathLike
 from typing import TYPE_CHECKING, Any
@@ -12,7 +13,7 @@ from promotree.pipeline import files
 from promotree.pipeline.errors import InputError
 from promotree.pipeline.folder import Folder
 from promotree.pipeline.results.output import RUN
-from promotree.pipeline.results.tables import TABLES, file_stem, read_tsv
+from promotree.pipeline.results.tables import TABLES, file_stem, read_pieces, read_tsv
 from promotree.pipeline.study.names import suggest
 
 if TYPE_CHECKING:
@@ -72,6 +73,20 @@ class Results:
             raise InputError(f"the table '{name}' spans cell lines", remedy="Ask for all of it")
         self._check(cell_line, self.run["cell_lines"])
         return table[table["cell_line"] == cell_line].reset_index(drop=True)
+
+    def stream(self, name: str) -> Iterator[pd.DataFrame]:
+        """A table's rows for each of `cell_lines` in turn, without holding the whole table."""
+        system, path = files.filesystem((self.folder / f"{name}.tsv").location)
+        with system.open(path) as file:
+            pieces = read_pieces(file, TABLES[name])
+            held = next(pieces)
+            for line in self.cell_lines:
+                # A line's rows lie together, so they are whole once another's follow.
+                while (held.iloc[:, 0] == line).all() and (more := next(pieces, None)) is not None:
+                    held = pd.concat([held, more])
+                own = held.iloc[:, 0] == line
+                yield held[own].reset_index(drop=True)
+                held = held[~own]
 
     def model(self, cell_line: str) -> "Model":
         """A cell line's fitted model."""

@@ -2,8 +2,9 @@
 
 import hashlib
 import io
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import IO, Any
 from urllib.parse import quote
 
 import pandas as pd
@@ -57,6 +58,7 @@ TABLES: Mapping[str, Mapping[str, str]] = {
 
 # A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.
 _FORMULA = ("=", "+", "-", "@", "'")
+_DIALECT: dict[str, Any] = {"sep": "\t", "keep_default_na": False, "na_values": [""]}
 
 
 def as_text(values: "pd.Series[str]") -> "pd.Series[str]":
@@ -82,10 +84,18 @@ def write_tsv(path: Path, rows: pd.DataFrame) -> None:
 def read_tsv(content: bytes, columns: Mapping[str, str] | None = None) -> pd.DataFrame:
     """A table as it was before it was written; all text, if its columns are not given."""
     dtype = dict(columns) if columns else "str"
-    rows = pd.read_csv(
-        io.BytesIO(content), sep="\t", dtype=dtype, keep_default_na=False, na_values=[""]
+    return _as_written(pd.read_csv(io.BytesIO(content), dtype=dtype, **_DIALECT))
+
+
+def read_pieces(file: IO[bytes], columns: Mapping[str, str]) -> Iterator[pd.DataFrame]:
+    """The same, some rows at a time. A table without rows is one empty piece."""
+    yield from map(
+        _as_written, pd.read_csv(file, dtype=dict(columns), chunksize=50_000, **_DIALECT)
     )
-    for name in rows.select_dtypes("str"):
+
+
+def _as_written(rows: pd.DataFrame) -> pd.DataFrame:
+    for name in rows.columns[rows.dtypes == "str"]:
         rows[name] = rows[name].str.removeprefix("'")
     return rows.rename(columns=lambda name: name.removeprefix("'"))
 

@@ -147,13 +147,15 @@ def _overlapping(start: NDArray[Any], end: NDArray[Any], at: Windows) -> tuple[I
 
 def _value_within(rows: Rows, row: Indices, low: NDArray[Any], high: NDArray[Any]) -> Floats:
     bases = np.minimum(rows["end"][row], high) - np.maximum(rows["start"][row], low)
-    return np.multiply(rows["value"][row], np.maximum(bases, 0), dtype=np.float64)
+    value: Floats = rows["value"][row].astype(np.float64)
+    return value * bases.clip(0).astype(np.float64)
 
 
 def _decayed(position: NDArray[Any], weight: NDArray[Any], at: Windows, scoring: Scoring) -> Floats:
     def term(gene: Indices, row: Indices) -> Floats:
-        decay: Floats = np.exp(-np.abs(position[row] - at.tss[gene]) / scoring.decay_length)
-        return decay * weight[row]
+        distance = np.abs(position[row] - at.tss[gene])
+        terms: Floats = weight[row] * np.exp(-distance / scoring.decay_length)
+        return terms
 
     return pair_sums(term, *_within(position, at))
 

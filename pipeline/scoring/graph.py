@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from dask.task_spec import DataNode, Task, TaskRef
+from dask.task_spec import DataNode, GraphNode, Task, TaskRef
 from dask.typing import Key
 
 from promotree.pipeline import files
@@ -105,7 +105,7 @@ class ScorePlan:
             graph.update((node.key, node) for node in self._nodes(job, parts))
         return graph
 
-    def _nodes(self, job: TrackJob, parts: int) -> Iterator[Task | DataNode]:
+    def _nodes(self, job: TrackJob, parts: int) -> Iterator[GraphNode]:
         store, source, token, name = self.store, job.source, self._token, self.names[job]
         keep = DataNode(("regions", token, *map(int, job.extent)), self.regions(job))
         reads = [

@@ -12,7 +12,7 @@ from promotree.pipeline.chromosomes import match_chromosomes
 from promotree.pipeline.errors import InputError, redact
 from promotree.pipeline.inputs.assembly import Reference
 from promotree.pipeline.inputs.sources import Source
-from promotree.pipeline.readers.formats import describe, read_track, recognise
+from promotree.pipeline.readers.formats import describe, read_track
 from promotree.pipeline.regions import Regions
 from promotree.pipeline.scoring.equations import score_genes
 from promotree.pipeline.scoring.ranges import Floats, Indices
@@ -68,7 +68,6 @@ def read_part(
     written = []
     try:
         with source.fetch() as (file, options):
-            recognise(file.path, source.role, source.format)
             lengths = describe(file.path, source.format, source.role).lengths
             reference.check_lengths(lengths, str(file.path))
             shares = _shares(keep, lengths, parts)

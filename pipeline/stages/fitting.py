@@ -55,7 +55,7 @@ def fit_models(
         problems.raise_any()
     with session.timed("compare"):
         genes, draft = scored.inputs.genes.index, session.output.draft
-        write_tsv(draft / "gene_classes.tsv", moves.gene_class_table(classes, genes))
+        write_tsv(draft / "gene_classes.tsv", moves.gene_class_table(classes))
         for name, tables in (
             ("moves", moves.move_tables(classes)),
             ("transfer", _transfer(session, client, transferables, len(genes))),
@@ -108,7 +108,7 @@ def _await(line: _Running, advance: Callable[[float], None]) -> LineResult:
 
 def _draft_line(
     session: Session, scored: Scored, cohort: Cohort, result: LineResult
-) -> pd.Categorical:
+) -> "pd.Series[str]":
     """Write a cell line's rows and files, and give the class of every gene of the study."""
     inputs, draft, name = scored.inputs, session.output.draft, cohort.cell_line
     used = result.tables["genes"]
@@ -120,7 +120,7 @@ def _draft_line(
     leaves = pd.CategoricalDtype([leaf.name for leaf in result.model.tree.leaves()])
     classes = used["class"].astype(leaves)
     export_classes(draft, name, classes, inputs.genes, inputs.study.settings.window)
-    return pd.Categorical(classes.reindex(inputs.genes.index))
+    return classes.reindex(inputs.genes.index)
 
 
 def _facts(cohort: Cohort, result: LineResult) -> dict[str, object]:

@@ -10,6 +10,7 @@ from promotree.pipeline.errors import redact
 from promotree.pipeline.results.output import RUN
 from promotree.pipeline.stages.scoring import Scored
 from promotree.pipeline.stages.session import Session
+from promotree.pipeline.study.sheet import Sample
 
 FORMAT_VERSION = 1
 _LIBRARIES = (
@@ -27,18 +28,8 @@ _LIBRARIES = (
 def draft_record(session: Session, command: str, scored: Scored, **facts: object) -> None:
     """Write run.json, with the timings so far."""
     study = scored.inputs.study
-    samples = [
-        {
-            "cell_line": t.sample.cell_line,
-            "feature": t.sample.feature,
-            "replicate": t.sample.replicate,
-        }
-        | {"score": t.sample.score, "kind": kind, "path": t.sample.path}
-        for t, kind in (
-            *((track, track.source.kind) for track in scored.inputs.tracks),
-            *((table, "table") for table in scored.inputs.tables),
-        )
-    ]
+    samples = [_sample(track.sample, track.source.kind) for track in scored.inputs.tracks]
+    samples += [_sample(table.sample, "table") for table in scored.inputs.tables]
     record = {
         "format_version": FORMAT_VERSION,
         "command": command,
@@ -56,6 +47,11 @@ def draft_record(session: Session, command: str, scored: Scored, **facts: object
         "timings": {stage: round(seconds, 3) for stage, seconds in session.timings.items()},
     }
     (session.output.draft / RUN).write_text(json.dumps(_redacted(record), indent=1) + "\n")
+
+
+def _sample(sample: Sample, kind: str) -> dict[str, str]:
+    named = ("cell_line", "feature", "replicate", "score", "path")
+    return {name: getattr(sample, name) for name in named} | {"kind": kind}
 
 
 def _redacted(value: object) -> object:

@@ -37,8 +37,8 @@ def score_tracks(session: Session, inputs: Inputs) -> Scored:
         path = session.output.draft / SCORES
         # A new plan finds every score in the store. One chunk a cell line keeps memory flat.
         dataset = score_dataset(ScorePlan(inputs, session.store))
-        for name, values in dataset.data_vars.items():
-            dataset[name] = values.variable.chunk(dict.fromkeys(values.dims[1:], -1))
+        for variable, values in dataset.data_vars.items():
+            dataset[variable] = values.variable.chunk(dict.fromkeys(values.dims[1:], -1))
         dataset.to_zarr(path, zarr_format=2, compute=False).compute(scheduler="synchronous")
     tracks = [notes[job] for job in plan.names]
     return Scored(inputs, open_scores(Folder(str(path))), [*inputs.notes, *tracks])

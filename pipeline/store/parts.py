@@ -113,7 +113,9 @@ class PartReader:
             for name in encode(no_rows(kind))
         }
         self._size = arrays["gap"].chunks[0]
-        self._chunk = lru_cache(2)(lambda i: {name: a.blocks[i] for name, a in arrays.items()})
+        self._chunk = lru_cache(2)(
+            lambda i: {name: np.asarray(a.blocks[i]) for name, a in arrays.items()}
+        )
 
     def read(self, chrom: str) -> Rows:
         """The rows of one chromosome."""

@@ -94,7 +94,7 @@ def _check_size(text: bytes, path: Path) -> None:
             anchor, before = opened.pop()
             sizes[anchor] = values - before
         values += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
-        line = event.start_mark.line + 1
+        line = event.start_mark.line + 1 if event.start_mark else None
         if len(opened) > limits.STUDY_NESTING:
             raise InputError(f"is nested more than {limits.STUDY_NESTING} levels deep", path, line)
         if values > limits.STUDY_VALUES:

@@ -116,6 +116,8 @@ def _parse_row(row: Mapping[str, str], sheet: str, line: int) -> Sample:
         path = files.resolve(row["path"], sheet)
     except ValueError as error:
         raise InputError(str(error), sheet, line) from error
+    except InputError as error:
+        raise InputError(error.cause, sheet, line, error.remedy) from error
     return Sample(
         cell_line=row["cell_line"],
         feature=feature_name(row["feature"]),

@@ -1,0 +1,135 @@
+"""What is refused before any long work, and in which words."""
+
+import subprocess
+import sys
+
+import pytest
+
+import promotree
+from promotree.pipeline.analysis.selection import select_for_fitting
+from promotree.pipeline.inputs.check import check_inputs
+from tests.studies import command, write_bigwig, write_gtf, write_rows, write_study
+
+GENES = [
+    (f"G{n}", "chr1", 10_000 * n, 10_000 * n + 500, "+", "protein_coding") for n in range(1, 41)
+]
+SOUND = [("L", "H3K4me3", "mark.bw"), ("L", "expression", "expression.tsv")]
+
+
+@pytest.fixture
+def folder(tmp_path):
+    write_gtf(tmp_path / "genes.gtf", GENES)
+    for name, lengths in {
+        "mark": {"chr1": 500_000},
+        "short": {"chr1": 200_000},
+        "fly": {"2L": 500_000},
+        "hg19": {"chr1": 249_250_621},
+        "hg38": {"1": 248_956_422},
+    }.items():
+        write_bigwig(tmp_path / f"{name}.bw", lengths, [(next(iter(lengths)), 0, 100_000, 1)])
+    (tmp_path / "cut.bw").write_bytes((tmp_path / "mark.bw").read_bytes()[:-30])
+    write_rows(tmp_path / "fly.broadPeak", [("2L", 5, 90, ".", 0, ".", 2.5, -1, -1)])
+    write_rows(
+        tmp_path / "expression.tsv", [("gene", "tpm"), *((g[0], n) for n, g in enumerate(GENES))]
+    )
+    write_rows(tmp_path / "symbols.tsv", [("gene", "tpm"), *((f"SYM{n}", n) for n in range(40))])
+    return tmp_path
+
+
+def check(folder, samples, **settings):
+    study = write_study(folder, samples, **{"genes": "genes.gtf"} | settings)
+    inputs = check_inputs(promotree.Study.load(study))
+    return inputs, select_for_fitting(inputs)
+
+
+def row(path, **more):
+    return {"cell_line": "L", "feature": "X", "path": path} | more
+
+
+@pytest.mark.parametrize(
+    ("extra", "settings", "message"),
+    [
+        ([row("absent.bw")], {}, "absent.bw: there is no such file"),
+        ([row("cut.bw")], {}, "cut.bw: "),
+        ([row("short.bw")], {}, "short.bw: its chr1 has 200,000 bases, but the gene G40"),
+        ([row("fly.bw")], {}, "fly.bw: none of its chromosomes (2L) is among the genes' (chr1)"),
+        ([row("fly.broadPeak")], {}, "fly.broadPeak: none of its chromosomes (2L)"),
+        ([row("hg38.bw")], {"assembly": "GRCh37"}, "hg38.bw: is on the assembly GRCh38, but"),
+        ([row("hg19.bw"), row("hg38.bw", feature="Y")], {}, "hg19.bw is on hg19"),
+        ([row("mark.bw", assembly="mm10")], {"assembly": "hg19"}, "is on the assembly mm10"),
+        ([row("symbols.tsv")], {}, "SYM"),
+        ([row("mark.bw", score="binary")], {}, "line 4: the binary score needs peaks"),
+        ([row("mark.bw", format="bigwg")], {}, "Did you mean 'bigwig'?"),
+        ([row("mark.bw", feature="MMFS")], {}, "Name its feature methylation"),
+        ([row("mark.bw", feature="expression", replicate=2)], {}, "need a gene table"),
+        ([row("expression.tsv", score="decay")], {}, "is a gene table"),
+        ([row("expression.tsv", feature="*"), row("mark.bw", feature="TPM")], {}, "gives too"),
+        ([], {"genes": ""}, "names no genes, which the track mark.bw needs"),
+        ([], {"gene_types": "protein-coding"}, "Did you mean 'protein_coding'?"),
+        ([], {"exclude_chromosomes": 1}, "no gene is left"),
+        ([], {"features": ["H3K4me4"]}, "Did you mean 'H3K4me3'?"),
+        ([], {"features": ["H3K4me3", "expression"]}, "expression from itself"),
+        ([], {"tree": {"split": "MMFS"}}, "tree names 'MMFS', which no cell line has"),
+        ([], {"per_feature": {"DNase": {"shift": 0}}}, "per_feature names 'DNase'"),
+        ([], {"fit_replicate": 2, "test_replicate": 1}, "L has no replicate '2'"),
+        (
+            [row("mark.bw", feature=f"X{n}") for n in range(30)],
+            {"tree": "exhaustive", "max_depth": 5},
+            "31 features to depth 5",
+        ),
+    ],
+    ids=lambda value: value[:40] if isinstance(value, str) else "",
+)
+def test_refusals(folder, extra, settings, message):
+    with pytest.raises(promotree.InputError) as raised:
+        check(folder, SOUND + extra, **settings)
+    assert message in str(raised.value)
+
+
+def test_filters_give_each_gene_its_reason(folder):
+    others = [("P", "chr1", 5, 50, "+", "pseudogene"), ("Y", "chrY", 5, 50, "+", "protein_coding")]
+    write_gtf(folder / "genes.gtf", GENES + others)
+    write_rows(folder / "blacklist.bed", [("1", 22_000, 22_001), ("1", 32_001, 32_500)])
+    filters = {
+        "gene_types": "protein_coding",
+        "exclude_chromosomes": "Y",
+        "exclude": "blacklist.bed",
+    }
+    inputs, _ = check(folder, SOUND, **filters)
+    assert inputs.left_out.to_dict() == {
+        "G2": "overlaps an excluded region",
+        "P": "gene type is pseudogene",
+        "Y": "on excluded chromosome chrY",
+    }
+
+
+def test_a_mark_stands_for_its_regions_and_a_line_gets_the_sets_that_it_has(folder):
+    samples = [*SOUND, row("mark.bw", group="tf"), *(("M", *sample[1:]) for sample in SOUND)]
+    sets = {"both": ["h3k4me3", "tf"], "body": ["H3K4me3:body"]}
+    _, (first, second) = check(folder, samples, regions=["upstream", "body"], features=sets)
+    assert first.sets[0].columns == ("H3K4me3:upstream", "H3K4me3:body", "X:upstream", "X:body")
+    assert [(s.name, s.columns) for s in second.sets] == [("body", ("H3K4me3:body",))]
+
+
+def test_the_command_lists_every_problem_with_status_2(folder):
+    bad = [row("absent.bw"), row("cut.bw", feature="Y"), row("symbols.tsv", feature="Z")]
+    done = command("check", write_study(folder, SOUND + bad, genes="genes.gtf"))
+    assert done.returncode == 2
+    assert all(text in done.stderr for text in ("3 problems", "absent.bw", "cut.bw", "symbols.tsv"))
+    assert "Traceback" not in done.stderr
+
+
+def test_the_command_tells_what_it_understood(folder):
+    done = command("check", write_study(folder, SOUND, genes="genes.gtf"))
+    assert done.returncode == 0
+    assert all(
+        text in done.stdout for text in ("gtf: 40 genes", "bigwig: ", "L: expression from H3K4me3")
+    )
+
+
+def test_help_imports_nothing_heavy():
+    words = [sys.executable, "-X", "importtime", "-m", "promotree", "--help"]
+    done = subprocess.run(words, capture_output=True, text=True, check=True)
+    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert "typer" in imported
+    assert not imported & {"dask", "xarray", "sklearn", "pandas", "numpy"}

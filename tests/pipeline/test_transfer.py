@@ -1,0 +1,97 @@
+"""Models on other cell lines: transfer.tsv and `predict`."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import r2_score
+
+import promotree
+from promotree.pipeline.stages import fitting
+from tests.studies import command, planted_table, table_study
+
+
+@pytest.fixture(scope="module")
+def lines():
+    """`deep` is `one` at ten times the depth; `other` has its rules, but not its genes' states."""
+    one = planted_table()
+    deep = one.assign(**{mark: 10 * one[mark] for mark in "ABC"})
+    return {"one": one, "deep": deep, "other": planted_table(seed=1)}
+
+
+@pytest.fixture(scope="module")
+def results(lines, tmp_path_factory, client):
+    folder = tmp_path_factory.mktemp("transfer")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(fitting, "LINES_PER_BLOCK", 2)
+        return promotree.run(table_study(folder / "in", lines), folder / "out", client=client)
+
+
+def test_depth_does_not_matter_and_test_genes_are_held_out(results):
+    transfer = results.table("transfer").set_index(["train", "test", "model"])["r2"]
+    own = results.table("accuracy", "one").set_index("model")["r2"]
+    assert len(transfer) == 6 * 3
+    for model in ("linear", "tree"):
+        assert transfer["one", "deep", model] == pytest.approx(own[model], abs=1e-8)
+
+
+def test_the_baseline_is_the_mean_of_the_other_lines(results, lines):
+    y = {name: np.arcsinh(table["expression"]) for name, table in lines.items()}
+    row = results.table("transfer").query(
+        "train == 'other' and test == 'one' and model == 'gene_mean'"
+    )
+    assert row["r2"].item() == pytest.approx(r2_score(y["one"], (y["deep"] + y["other"]) / 2))
+
+
+def test_differences_between_lines_are_predicted(results):
+    rows = results.table("transfer").query("train == 'one' and test == 'other'").set_index("model")
+    assert rows["difference_r"]["tree"] > 0.85 > 0.5 > rows["difference_r"]["linear"]
+
+
+def test_predict_needs_no_expression(results, lines, tmp_path):
+    study = table_study(tmp_path / "in", {"new": lines["deep"].drop(columns="expression")})
+    done = command(
+        "predict", f"{results.folder.location}/models/one.json", study, "--out", tmp_path / "out"
+    )
+    assert done.returncode == 0, done.stderr
+    predicted = pd.read_csv(tmp_path / "out/predictions.tsv", sep="\t")
+    trained = results.table("genes", "one")
+    assert predicted["class"].tolist() == trained["class"].tolist()
+    assert r2_score(trained["measured"], predicted["predicted"]) > 0.85
+    np.testing.assert_allclose(
+        predicted["expression"], np.sinh(predicted["predicted"]).clip(0), rtol=1e-6
+    )
+
+
+def test_extra_silent_genes_do_not_move_the_others(results, lines):
+    scores = lines["one"].drop(columns="expression")
+    silent = pd.DataFrame(0.01, [f"pseudo{n}" for n in range(2000)], scores.columns)
+    model = results.model("one")
+    pd.testing.assert_frame_equal(
+        model.predict(pd.concat([scores, silent]))[:600], model.predict(scores), check_names=False
+    )
+
+
+def test_a_study_that_is_scored_differently_is_refused(demo_results, tmp_path, client):
+    study = promotree.simulate_study(tmp_path / "in", cell_lines=1, genes=30)
+    model = demo_results.model("simulated-1")
+    for setting, message in [("window: 500", "window is 500"), ("regions: [body]", "lacks H2A.Z")]:
+        study.with_name("changed.yaml").write_text(study.read_text() + setting)
+        with pytest.raises(promotree.InputError, match=message):
+            promotree.predict(
+                model, study.with_name("changed.yaml"), tmp_path / "out", client=client
+            )
+
+
+def test_a_model_survives_json_and_a_damaged_or_newer_one_is_refused(results):
+    text = Path(results.folder.location, "models/one.json").read_text()
+    assert promotree.Model.from_json(text).to_json() == text
+    for damaged, message in [
+        (text[:200], "not a whole promotree model"),
+        (json.dumps(json.loads(text) | {"tree": {}}), "not a whole promotree model"),
+        (json.dumps(json.loads(text) | {"format_version": 2}), "format 2"),
+    ]:
+        with pytest.raises(promotree.InputError, match=message):
+            promotree.Model.from_json(damaged)
