@@ -36,7 +36,7 @@ Workers = Annotated[
 ]
 
 _SCORING = ("promotree.pipeline.scoring.tasks",)
-_FITTING = (*_SCORING, "promotree.pipeline.analysis.line")
+_FITTING = (*_SCORING, "promotree.pipeline.analysis.line", "promotree.pipeline.report.sheets")
 
 
 def _show_version(wanted: bool) -> None:

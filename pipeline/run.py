@@ -7,6 +7,7 @@ from promotree.pipeline.results.saved import Results
 from promotree.pipeline.stages.fitting import fit_models
 from promotree.pipeline.stages.prediction import check_model, predict_lines
 from promotree.pipeline.stages.record import draft_record
+from promotree.pipeline.stages.reporting import draft_report
 from promotree.pipeline.stages.scoring import score_tracks
 from promotree.pipeline.stages.session import Session
 from promotree.pipeline.study.model import Study
@@ -20,6 +21,8 @@ def run_study(study: Study, session: Session) -> Results:
     scored = score_tracks(session, inputs)
     fitted = fit_models(session, scored, selections)
     draft_record(session, "run", scored, fitted=fitted)
+    draft_report(session)
+    draft_record(session, "run", scored, fitted=fitted)  # again, now with the report's timing
     return Results(session.output.publish())
 
 

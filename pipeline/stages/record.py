@@ -49,8 +49,8 @@ def draft_record(session: Session, command: str, scored: Scored, **facts: object
     (session.output.draft / RUN).write_text(json.dumps(_redacted(record), indent=1) + "\n")
 
 
-def _sample(sample: Sample, kind: str) -> dict[str, str]:
-    named = ("cell_line", "feature", "replicate", "score", "path")
+def _sample(sample: Sample, kind: str) -> dict[str, str | None]:
+    named = ("cell_line", "feature", "replicate", "score", "prior", "path")
     return {name: getattr(sample, name) for name in named} | {"kind": kind}
 
 

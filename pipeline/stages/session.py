@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from os import PathLike
 from typing import TYPE_CHECKING
 
+import dask
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
@@ -18,6 +19,8 @@ from promotree.pipeline.store.store import Store
 
 if TYPE_CHECKING:
     from distributed import Client
+
+_LARGE_GRAPH = "distributed.admin.large-graph-warning-threshold"
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,8 @@ class Session(ExitStack):
                 self._client = where.client or self.enter_context(
                     connect(scheduler=where.scheduler, profile=where.profile, workers=where.workers)
                 )
+                # A cell line's scores travel in its graph on purpose: workers may not see --out.
+                self.enter_context(dask.config.set({_LARGE_GRAPH: "1GB"}))
                 check_workers(self._client, inputs, self.store.folder.location)
         return self._client
 

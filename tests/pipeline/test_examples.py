@@ -1,6 +1,7 @@
 """`promotree example`, with the pinned addresses served from loopback."""
 
 import hashlib
+import re
 
 import pytest
 
@@ -57,4 +58,5 @@ def test_an_edited_study_is_not_overwritten(tmp_path):
 def test_every_file_of_an_example_is_pinned(name):
     study = Study.load(examples.EXAMPLES / name / "study.yaml")
     pinned = {study.locate(f"data/{source.file}") for source in examples.pinned_files(name)}
-    assert all(sample.path in pinned or sample.checksum for sample in study.samples)
+    for sample in study.samples:
+        assert sample.path in pinned or re.match(r"https://.*/[0-9a-f]{40}/", sample.path)
