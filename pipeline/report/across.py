@@ -1,0 +1,69 @@
+"""Figures that compare cell lines."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from promotree.pipeline.report import words
+from promotree.pipeline.report.accuracy import HELD_OUT, mark_models
+from promotree.pipeline.report.canvas import NAMED, Panel, grid, name_axes, name_rows, shorten
+from promotree.pipeline.report.sources import Comparison, class_labels
+
+
+def draw_accuracies(ax: Axes, study: Comparison) -> Panel:
+    """Each cell line's models; where there are too many lines to name, in order of accuracy."""
+    table, lines = study.accuracy, study.cell_lines
+    if len(lines) > NAMED:
+        trees = table[table["model"] == "tree"].set_index("cell_line")["r2"]
+        ranks = table["cell_line"].map(trees.rank(method="first", ascending=False))
+        key = mark_models(ax, table, ranks, points=2)
+        name_axes(ax, HELD_OUT, "Cell line, ranked by the tree's R²")
+        ax.set_ylim(len(lines) + 2, -1)
+        return Panel(4.2, 3.6, key)
+    models = table["model"].unique().tolist()
+    offsets = (table["model"].map(models.index) - (len(models) - 1) / 2) * 0.7 / len(models)
+    key = mark_models(ax, table, table["cell_line"].map(lines.index) + offsets)
+    name_axes(ax, HELD_OUT)
+    return Panel(4.2, name_rows(ax, lines) * (1.7 if len(lines) <= 12 else 1), key)
+
+
+def _between_lines(study: Comparison, model: str, measure: str) -> pd.DataFrame:
+    rows = study.transfer[study.transfer["model"] == model]
+    table = rows.pivot(index="train", columns="test", values=measure)
+    return table.reindex(index=study.cell_lines, columns=study.cell_lines)
+
+
+def draw_transfer(ax: Axes, study: Comparison, model: str) -> Panel:
+    """R2 of each cell line's model in each other cell line."""
+    name_axes(ax, "Tested in", "Trained in", words.MODELS[model])
+    return grid(ax, _between_lines(study, model, "r2"), "Held-out R²", (0, 1))
+
+
+def draw_differences(ax: Axes, study: Comparison, model: str) -> Panel:
+    """How well a model predicts each gene's change in expression between two cell lines."""
+    name_axes(ax, "Tested in", "Trained in", words.MODELS[model])
+    table = _between_lines(study, model, "difference_r")
+    return grid(ax, table, "r of the differences", (-1, 1))
+
+
+def draw_moves(ax: Axes, study: Comparison, pair: tuple[str, str]) -> Panel:
+    """Where the genes of each class of one cell line lie in another."""
+    moves, (first, second) = study.moves, pair
+    rows = moves[(moves["from"] == first) & (moves["to"] == second)]
+    genes = rows.pivot(index="from_class", columns="to_class", values="genes").astype(float)
+    before, after = study.classes[first], study.classes[second]
+    genes = genes.reindex(index=before, columns=after).fillna(0)
+    shares = 100 * genes.div(genes.sum(axis=1).replace(0, np.nan), axis=0)
+    shares = shares.set_axis(list(class_labels(before).values())).set_axis(
+        [str(number) for number in range(1, len(after) + 1)], axis=1
+    )
+    name_axes(ax, f"Class in {shorten(second, 1.2)}", f"Class in\n{shorten(first, 1.2)}")
+    return grid(ax, shares, "Genes of the row (%)", (0, 100), genes.map(words.fixed, digits=0))
+
+
+def draw_agreement(ax: Axes, study: Comparison) -> Panel:
+    """How alike the classes of each two cell lines are."""
+    table = study.agreement.pivot(index="from", columns="to", values="index")
+    table = table.reindex(index=study.cell_lines, columns=study.cell_lines)
+    name_axes(ax, "Cell line", "Cell line")
+    return grid(ax, table.fillna(table.T), "Adjusted Rand index", (0, 1))

@@ -1,0 +1,203 @@
+"""The tree, from left to right, with each class's size and equation at its leaf.
+
+Positions are in inches, with y running down. A split lies between the rows of its two sides, so
+its name has a row of its own however deep the tree is.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+from matplotlib.patches import Rectangle
+
+from promotree.models.nodes import ROOT
+from promotree.pipeline.report import words
+from promotree.pipeline.report.canvas import (
+    DIVERGING,
+    GREY,
+    INK,
+    POINTS,
+    TEXT,
+    Panel,
+    inches,
+    ink_on,
+    shades,
+    shorten,
+)
+from promotree.pipeline.report.sources import Line, Row, records
+from promotree.pipeline.results.findings import count
+
+FEATURES_SHOWN = 5
+PITCH = 0.6
+HEADER = 0.52
+CHIP = 0.24
+SMALL = POINTS - 1
+
+
+def shown_features(line: Line) -> list[str]:
+    """The predictors that move predictions most, in the study's order."""
+    terms = line.tables["coefficients"]
+    terms = terms[terms["class"].isin(line.classes)]
+    sizes = terms["class"].map(line.tables["classes"].set_index("class")["share"])
+    weight = (terms["contribution"] * sizes).groupby(terms["feature"]).sum()
+    chosen = weight[line.facts["predictors"]].nlargest(FEATURES_SHOWN).index
+    return [feature for feature in line.facts["predictors"] if feature in chosen]
+
+
+def coefficient_cells(line: Line) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """(features, classes) twice: each term's effect with its sign, and its coefficient in words.
+
+    A coefficient is in brackets unless its 95% interval is known and leaves out 0.
+    """
+    terms = line.tables["coefficients"].set_index(["feature", "class"])
+    text = terms["coefficient"].map(lambda c: words.signed(c, 2 if abs(c) < 9.995 else 0))
+    sure = (terms["coefficient_low"] > 0) | (terms["coefficient_high"] < 0)
+    cells = {
+        "effect": terms["contribution"].mask(terms["coefficient"] < 0, -terms["contribution"]),
+        "text": text.where(sure | terms["coefficient"].isna(), "(" + text + ")"),
+    }
+    columns = list(dict.fromkeys([*line.classes, ROOT]))
+    effect, text_cells = (
+        cell.unstack().loc[line.facts["predictors"], columns] for cell in cells.values()
+    )
+    return effect, text_cells
+
+
+@dataclass(frozen=True)
+class _Layout:
+    """Where the parts go."""
+
+    nodes: dict[str, Row]
+    children: dict[str, list[str]]
+    at: dict[str, tuple[float, float]]
+    leaves: float
+    """The left edge of the column of classes."""
+    columns: dict[str, tuple[float, float]]
+    """The left edge and the width of each feature's column."""
+    width: float
+    height: float
+
+
+def draw_tree(ax: Axes, line: Line) -> Panel:
+    """Rules in the scores' own units, and the coefficients of the features that matter most."""
+    layout = _lay_out(line)
+    ax.set_axis_off()
+    ax.set(xlim=(0, layout.width), ylim=(layout.height, 0))
+    room = ax.get_position().size * ax.figure.bbox.size / ax.figure.dpi
+    pen = _Pen(ax, min(1, room[0] / layout.width, room[1] / layout.height))
+    for name in layout.children:
+        _draw_split(pen, layout, name)
+    for number, row in enumerate(records(line.tables["classes"]), 1):
+        y, colour = layout.at[row["class"]][1], line.colours[row["class"]]
+        pen.cell(layout.leaves, y, CHIP, CHIP, str(number), to_rgb(colour), weight="bold")
+        size, level = _describe(row)
+        pen.write(layout.leaves + CHIP + 0.08, y - 0.075, size)
+        pen.write(layout.leaves + CHIP + 0.08, y + 0.085, level, SMALL, color=GREY)
+    _draw_equations(pen, layout, line)
+    return Panel(layout.width, layout.height)
+
+
+def _describe(leaf: Row) -> tuple[str, str]:
+    return (
+        f"{count(leaf['genes'], 'gene')}, {words.percent(leaf['share'])}"
+        + ", bivalent" * leaf["bivalent"],
+        f"median expression {words.amount(leaf['expression_median'])}",
+    )
+
+
+def _branch(node: Row, parent: Row) -> tuple[str, str]:
+    """The words above and below the branch to a node."""
+    condition = words.rule(node["condition"])[len(parent["split"]) + 1 :]
+    test = condition.removesuffix(" (or missing)")
+    return test, "or missing" * (test != condition)
+
+
+def _heading(feature: str) -> str:
+    return "\n".join(shorten(part, 0.9) for part in feature.split(":", 1))
+
+
+def _lay_out(line: Line) -> _Layout:
+    nodes = {row["node"]: row for row in records(line.tables["nodes"])}
+    children: dict[str, list[str]] = {}
+    for name in list(nodes)[1:]:
+        children.setdefault(nodes[name]["parent"], []).append(name)
+    rows = {name: HEADER + PITCH * (n + 0.5) for n, name in enumerate(line.classes)}
+    at: dict[str, tuple[float, float]] = {}
+    reach = [0.02]
+
+    def place(name: str, x: float) -> float:
+        """Place a node's subtree, and give the row of its last leaf."""
+        if name not in children:
+            at[name] = x, rows[name]
+            reach.append(x)
+            return rows[name]
+        low, last = (
+            place(child, x + 0.24 + max(map(inches, _branch(nodes[child], nodes[name]))))
+            for child in children[name]
+        )
+        at[name] = x, low + PITCH / 2
+        reach.append(x + inches(shorten(nodes[name]["split"])) * 1.15 + 0.1)
+        return last
+
+    place(ROOT, 0.16 if children else 0.02)
+    described = (text for row in records(line.tables["classes"]) for text in _describe(row))
+    left, columns = max(reach) + CHIP + 0.16 + max(map(inches, described)), {}
+    for feature in shown_features(line):
+        columns[feature] = left, max(0.56, inches(_heading(feature), SMALL) + 0.1)
+        left += columns[feature][1]
+    height = HEADER + PITCH * len(rows) + 0.36 * bool(children)
+    return _Layout(nodes, children, at, max(reach), columns, left + 0.02, height)
+
+
+@dataclass(frozen=True)
+class _Pen:
+    """Writes at `zoom` times the usual size, so that the tree fits a smaller axis too."""
+
+    ax: Axes
+    zoom: float
+
+    def write(self, x: float, y: float, text: str, points: float = POINTS, **style: Any) -> None:
+        usual = {"color": INK, "va": "center_baseline", "fontsize": points * self.zoom}
+        self.ax.text(x, y, text, in_layout=False, **(TEXT | usual | style))
+
+    def cell(
+        self, x: float, y: float, width: float, height: float, text: str, fill: Any, **style: Any
+    ) -> None:
+        box = Rectangle((x, y - height / 2), width, height, facecolor=fill, linewidth=0)
+        self.ax.add_artist(box)
+        self.write(x + width / 2, y, text, ha="center", color=ink_on(fill), **style)
+
+
+def _draw_split(pen: _Pen, layout: _Layout, name: str) -> None:
+    x, y = layout.at[name]
+    for child in layout.children[name]:
+        end, row = layout.at[child]
+        end = end if child in layout.children else layout.leaves
+        pen.ax.plot([x, x, end], [y, row, row], color=GREY, linewidth=0.9 * pen.zoom, zorder=0)
+        above, below = _branch(layout.nodes[child], layout.nodes[name])
+        pen.write(x + 0.06, row - 0.095, above)
+        if below:
+            pen.write(x + 0.06, row + 0.085, below, SMALL, color=GREY)
+    box = {"boxstyle": "round,pad=0.3", "fc": "white", "ec": GREY, "lw": 0.7 * pen.zoom}
+    pen.write(x - 0.08, y, shorten(layout.nodes[name]["split"]), weight="bold", bbox=box)
+
+
+def _draw_equations(pen: _Pen, layout: _Layout, line: Line) -> None:
+    effects, texts = (cells.loc[list(layout.columns)] for cells in coefficient_cells(line))
+    # A limit beyond the greatest effect keeps the shades light enough to print.
+    limit = 1.5 * max(effects.abs().max().max(), 1e-9)
+    scale = shades(DIVERGING, [limit * step / 21 for step in range(-21, 22, 2)])
+    rows = {name: (layout.at[name][1], PITCH - 0.2) for name in line.classes}
+    if layout.children:
+        rows[ROOT] = layout.height - 0.17, 0.26
+        pen.write(layout.leaves, rows[ROOT][0], "One model for all genes", color=GREY)
+    hidden = len(line.facts["predictors"]) - len(layout.columns)
+    title = f"Coefficients ({hidden} more not shown)" if hidden else "Coefficients"
+    pen.write(layout.width - 0.04, 0.1, title, SMALL, ha="right", color=GREY)
+    for feature, (x, width) in layout.columns.items():
+        pen.write(x + width / 2, HEADER + 0.03, _heading(feature), SMALL, ha="center", va="bottom")
+        for name, (y, height) in rows.items():
+            fill = scale.to_rgba(effects.loc[feature, [name]].fillna(0).to_numpy())[0]
+            pen.cell(x + 0.02, y, width - 0.04, height, str(texts.loc[feature, name]), fill)
