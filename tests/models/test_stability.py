@@ -1,5 +1,4 @@
 import numpy as np
-import pytest
 from sklearn.base import clone
 
 from promotree.models.exhaustive import ExhaustiveTree
