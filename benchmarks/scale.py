@@ -17,6 +17,8 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+import psutil
+
 from benchmarks.studies import PROMOTREE
 from promotree.pipeline.inputs.check import check_inputs
 from promotree.pipeline.scoring.graph import ScorePlan
@@ -44,19 +46,24 @@ def main() -> None:
 def measure_run(study: Path, out: Path) -> None:
     """Time a first run. The client's process holds the scheduler too."""
     shutil.rmtree(out, ignore_errors=True)
-    began, peak = time.perf_counter(), 0
+    began, peak, busy = time.perf_counter(), 0, {}
     with subprocess.Popen(
         [PROMOTREE, "run", study, "--out", out], stdout=subprocess.DEVNULL
     ) as client:
         while client.poll() is None:
-            with suppress(OSError, IndexError):
+            with suppress(OSError, IndexError, psutil.Error):
                 status = Path(f"/proc/{client.pid}/status").read_text()
                 peak = int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) * 1024
-            time.sleep(0.2)
+                parent = psutil.Process(client.pid)
+                busy |= {p.pid: sum(p.cpu_times()[:2]) for p in (parent, *parent.children(True))}
+            time.sleep(1)
     if client.returncode:
         raise SystemExit(client.returncode)
     timings = json.loads((out / "run.json").read_text())["timings"]
     print(f"Whole run: {time.perf_counter() - began:.0f} s; stages, in seconds: {timings}")
+    print(
+        f"Processor time: {sum(busy.values()):.0f} s, of which the client's {busy[client.pid]:.0f} s"
+    )
     print(f"Peak memory of the client and scheduler: {peak / 1e6:.0f} MB")
     store = megabytes(out / "store")
     print(f"Store: {store:.0f} MB; results: {megabytes(out) - store:.0f} MB")
@@ -71,9 +78,8 @@ def measure_graph(study: Study) -> None:
             lines = set(study.cell_lines[:count])
             tracks = [track for track in inputs.tracks if track.sample.cell_line in lines]
             graph = ScorePlan(replace(inputs, tracks=tracks), Store.open(scratch)).graph()
-            print(
-                f"Graph of {count} lines: {len(graph):,} tasks, {len(pickle.dumps(graph)) / 1e6:.2f} MB"
-            )
+            size = len(pickle.dumps(graph)) / 1e6
+            print(f"Graph of {count} lines: {len(graph):,} tasks, {size:.2f} MB")
 
 
 def megabytes(folder: Path) -> float:

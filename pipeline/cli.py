@@ -3,16 +3,13 @@
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from promotree.pipeline.cluster import launcher
 from promotree.pipeline.encode.command import encode
 from promotree.pipeline.errors import InputError, redact
-
-if TYPE_CHECKING:
-    from promotree.pipeline.stages.session import Session
 
 BAD_INPUT = 2
 
@@ -59,10 +56,12 @@ def promotree(
 @app.command()
 def demo(out: Out = "promotree-demo", workers: Workers = None) -> None:
     """Simulate tracks with planted classes, and run the whole job on them. Needs no network."""
-    with _session(_FITTING, out, None, None, "local", workers) as session:
-        from promotree.pipeline.demo import run_demo
-        from promotree.pipeline.summary import run_summary
+    _warm_up(_FITTING)
+    from promotree.pipeline.demo import run_demo
+    from promotree.pipeline.stages.session import Cluster, Session
+    from promotree.pipeline.summary import run_summary
 
+    with Session(out, None, Cluster(profile="local", workers=workers), progress=True) as session:
         results, recovered = run_demo(session)
     _say(run_summary(results))
     print(f"The classes found match the planted ones for {recovered:.1%} of the simulated genes.")
@@ -89,13 +88,10 @@ def example(
 @app.command()
 def check(study: StudyFile) -> None:
     """List every problem that the headers and first rows of a study's files reveal."""
-    from promotree.pipeline.analysis.selection import select_features
-    from promotree.pipeline.inputs.check import check_inputs
-    from promotree.pipeline.study.model import Study
+    from promotree.pipeline.check import check_study
     from promotree.pipeline.summary import check_summary
 
-    inputs = check_inputs(Study.load(study))
-    _say(check_summary(inputs, select_features(inputs)))
+    _say(check_summary(*check_study(study)))
 
 
 @app.command()
@@ -108,12 +104,15 @@ def score(
     workers: Workers = None,
 ) -> None:
     """Read the tracks into the store and score every gene. Needs no expression."""
-    with _session(_SCORING, out, store, scheduler, cluster, workers) as session:
-        from promotree.pipeline.score import score_study
-        from promotree.pipeline.study.model import Study
-        from promotree.pipeline.summary import run_summary
+    _warm_up(_SCORING, scheduler)
+    from promotree.pipeline.score import score_study
+    from promotree.pipeline.stages.session import Cluster, Session
+    from promotree.pipeline.study.model import Study
+    from promotree.pipeline.summary import run_summary
 
-        results = score_study(Study.load(study), session)
+    loaded = Study.load(study)
+    with Session(out, store, Cluster(None, scheduler, cluster, workers), progress=True) as session:
+        results = score_study(loaded, session)
     _say(run_summary(results))
 
 
@@ -127,12 +126,15 @@ def run(
     workers: Workers = None,
 ) -> None:
     """Do the whole job: score, fit, evaluate and report."""
-    with _session(_FITTING, out, store, scheduler, cluster, workers) as session:
-        from promotree.pipeline.run import run_study
-        from promotree.pipeline.study.model import Study
-        from promotree.pipeline.summary import run_summary
+    _warm_up(_FITTING, scheduler)
+    from promotree.pipeline.run import run_study
+    from promotree.pipeline.stages.session import Cluster, Session
+    from promotree.pipeline.study.model import Study
+    from promotree.pipeline.summary import run_summary
 
-        results = run_study(Study.load(study), session)
+    loaded = Study.load(study)
+    with Session(out, store, Cluster(None, scheduler, cluster, workers), progress=True) as session:
+        results = run_study(loaded, session)
     _say(run_summary(results))
 
 
@@ -147,33 +149,26 @@ def predict(
     workers: Workers = None,
 ) -> None:
     """Give a study's classes and expression from a fitted model. Needs no RNA-seq."""
-    with _session(_SCORING, out, store, scheduler, cluster, workers) as session:
-        from promotree.pipeline.run import predict_study
-        from promotree.pipeline.stages.prediction import load_model
-        from promotree.pipeline.study.model import Study
-        from promotree.pipeline.summary import run_summary
+    _warm_up(_SCORING, scheduler)
+    from promotree.pipeline.run import predict_study
+    from promotree.pipeline.stages.prediction import load_model
+    from promotree.pipeline.stages.session import Cluster, Session
+    from promotree.pipeline.study.model import Study
+    from promotree.pipeline.summary import run_summary
 
-        results = predict_study(load_model(model), Study.load(study), session)
+    loaded = load_model(model), Study.load(study)
+    with Session(out, store, Cluster(None, scheduler, cluster, workers), progress=True) as session:
+        results = predict_study(*loaded, session)
     _say(run_summary(results))
 
 
 app.command()(encode)
 
 
-def _session(
-    worker_modules: Sequence[str],
-    out: str,
-    store: str | None,
-    scheduler: str | None,
-    profile: str | None,
-    workers: int | None,
-) -> "Session":
-    """Open a run. Local workers import their modules while this process imports its own."""
+def _warm_up(worker_modules: Sequence[str], scheduler: str | None = None) -> None:
+    """Let local workers import their modules while this process imports its own."""
     if not scheduler:
         launcher.warm_up(worker_modules)
-    from promotree.pipeline.stages.session import Cluster, Session
-
-    return Session(out, store, Cluster(None, scheduler, profile, workers), progress=True)
 
 
 def _say(lines: Iterable[str]) -> None:

@@ -20,6 +20,7 @@ from promotree.pipeline.study.names import (
     EXPRESSION,
     EXPRESSION_READS,
     METHYLATION_SCORES,
+    RESPONSES,
     in_region,
     mark_of,
 )
@@ -70,7 +71,7 @@ def split_replicates(line: xr.Dataset, replicates: Mapping[str, tuple[str, ...]]
     genes = line.indexes["gene"]
     frames = {}
     for feature, names in replicates.items():
-        values = line[feature] if feature in line.data_vars else line["score"].sel(feature=feature)
+        values = line[feature] if feature in RESPONSES else line["score"].sel(feature=feature)
         frames[feature] = pd.DataFrame(values.sel(replicate=list(names)).values.T, genes, names)
     return frames
 

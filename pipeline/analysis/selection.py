@@ -9,9 +9,9 @@ from promotree.pipeline.inputs.check import Inputs
 from promotree.pipeline.study.model import Study
 from promotree.pipeline.study.names import (
     EXPRESSION,
-    EXPRESSION_READS,
     METHYLATION,
     METHYLATION_SCORES,
+    RESPONSES,
     mark_of,
     suggest,
 )
@@ -47,11 +47,7 @@ def select_features(inputs: Inputs) -> list[Selection]:
     """A selection for each cell line that has expression and something to predict it from."""
     study, selections, problems = inputs.study, [], Problems()
     lines = [_Line(name, features, study) for name, features in inputs.features.items()]
-    known = dict.fromkeys(name for line in lines for name in line.names)
-    for setting, name in _named_in_settings(study):
-        if not any(line.find(name) for line in lines):
-            cause = f"{setting} names '{name}', which no cell line has"
-            problems.add(InputError(cause, study.location, remedy=suggest(name, known)))
+    check_feature_names(inputs, problems)
     problems.raise_any()
     for line in lines:
         if EXPRESSION in line.features and line.scores:
@@ -70,6 +66,25 @@ def select_for_fitting(inputs: Inputs) -> list[Selection]:
     raise InputError(cause, inputs.study.sheet, remedy=remedy)
 
 
+def check_feature_names(inputs: Inputs, problems: Problems) -> None:
+    """A setting may name only what the sheet or its tables do, even if a file is at fault."""
+    study = inputs.study
+    known = [feature for features in inputs.features.values() for feature in features]
+    for sample in study.samples:
+        known += [sample.feature, sample.group or sample.feature]
+        known += METHYLATION_SCORES if sample.feature == METHYLATION else ()
+    known = list(dict.fromkeys([*known, *map(mark_of, known)]))
+    folded = {name.casefold() for name in known}
+    for setting, name in _named_in_settings(study):
+        if _meant(name, study).casefold() not in folded:
+            cause = f"{setting} names '{name}', which no cell line has"
+            problems.add(InputError(cause, study.location, remedy=suggest(name, known)))
+
+
+def _meant(name: str, study: Study) -> str:
+    return study.settings.methylation_score if name == METHYLATION else name
+
+
 def _named_in_settings(study: Study) -> Iterable[tuple[str, str]]:
     settings = study.settings
     yield from (("features", name) for names in settings.features.values() for name in names)
@@ -84,12 +99,11 @@ class _Line:
 
     def __init__(self, name: str, features: Mapping[str, Sequence[Sample]], study: Study) -> None:
         self.name, self.features, self.study = name, features, study
-        self.scores = [f for f in features if f not in (EXPRESSION, EXPRESSION_READS)]
-        self.names = [*features, *(s.group for f in features.values() for s in f if s.group)]
+        self.scores = [f for f in features if f not in RESPONSES]
 
     def find(self, name: str) -> list[str]:
         """The feature of this name; or else the group of this name, or the mark in every region."""
-        key = (self.study.settings.methylation_score if name == METHYLATION else name).casefold()
+        key = _meant(name, self.study).casefold()
         return [f for f in self.features if f.casefold() == key] or [
             f
             for f in self.scores

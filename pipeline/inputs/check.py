@@ -64,6 +64,13 @@ class Inputs:
 def check_inputs(study: Study, store: Store | None = None) -> Inputs:
     """Open every file, and raise all that is wrong at once. The store spares re-reading tables."""
     problems = Problems()
+    inputs = gather_inputs(study, store, problems)
+    problems.raise_any()
+    return inputs
+
+
+def gather_inputs(study: Study, store: Store | None, problems: Problems) -> Inputs:
+    """The inputs that are sound; what is wrong with the others goes into `problems`."""
     annotated = None
     columns: list[TableColumn] = []
     notes: list[FileNote] = []
@@ -72,7 +79,7 @@ def check_inputs(study: Study, store: Store | None = None) -> Inputs:
             annotated = load_annotation(study, study.settings.genes, store)
     sources, tabular = _recognise(study, problems)
     with problems.catch():
-        columns, notes = load_tables(study, tabular, annotated, store)
+        columns, notes = load_tables(study, tabular, annotated, store, problems)
     genes = annotated.genes if annotated else _genes_of(columns)
     kept = genes["problem"] == ""
     reference, headers = _check_tracks(study, sources, annotated, problems)
@@ -88,7 +95,6 @@ def check_inputs(study: Study, store: Store | None = None) -> Inputs:
         headers=headers,
     )
     _check_names(inputs, problems)
-    problems.raise_any()
     return inputs
 
 

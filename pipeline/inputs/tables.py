@@ -13,10 +13,19 @@ from promotree.pipeline.inputs.genes import Annotated
 from promotree.pipeline.inputs.provenance import FileNote, InputFile, read_cached
 from promotree.pipeline.readers.gene_ids import check_join, read_id_map
 from promotree.pipeline.readers.gene_tables import read_gene_table
+from promotree.pipeline.readers.spreadsheet import column_key
 from promotree.pipeline.store.store import Store
 from promotree.pipeline.study.model import Study
-from promotree.pipeline.study.names import EXPRESSION, EXPRESSION_READS, feature_name
+from promotree.pipeline.study.names import (
+    EXPRESSION,
+    EXPRESSION_READS,
+    METHYLATION,
+    RESPONSES,
+    feature_name,
+)
 from promotree.pipeline.study.sheet import Sample
+
+_CONVERTED = ("featurecounts", "star")
 
 
 @dataclass(frozen=True)
@@ -33,7 +42,11 @@ class TableColumn:
 
 
 def load_tables(
-    study: Study, samples: Sequence[Sample], annotated: Annotated | None, store: Store | None
+    study: Study,
+    samples: Sequence[Sample],
+    annotated: Annotated | None,
+    store: Store | None,
+    problems: Problems,
 ) -> tuple[list[TableColumn], list[FileNote]]:
     """Read each table once, however many rows of the sheet name it, and check that they join."""
     reader = _TableReader(study, annotated, store)
@@ -45,14 +58,12 @@ def load_tables(
             group.append(
                 replace(sample, feature=EXPRESSION_READS, column=study.settings.reads_column)
             )
-    problems = Problems()
     columns: list[TableColumn] = []
     for group in groups.values():
         with problems.catch():
             columns += reader.read(group)
     columns.sort(key=lambda column: column.sample.line)
     _check_joins(columns, annotated, problems)
-    problems.raise_any()
     return columns, reader.notes
 
 
@@ -95,10 +106,28 @@ class _TableReader:
         used = frame[frame["skipped"].isna()]
         chromosomes, skipped = used["chrom"].dropna(), frame["skipped"].dropna()
         for entry, sample in enumerate(samples):
+            if sample.feature == EXPRESSION_READS and note.format in _CONVERTED:
+                cause = "its counts are read as RPKM, so reads_column cannot filter on them"
+                raise InputError(cause, sample.path, remedy="Filter with keep_above instead")
             for number, name in enumerate(names[entry]):
-                feature = feature_name(sample.feature.replace("*", feature_name(name)))
-                named = replace(sample, feature=feature)
-                yield TableColumn(named, used[f"{entry}.{number}"], chromosomes, skipped)
+                named = self._name(sample, name) if "*" in sample.feature else sample
+                if named:
+                    yield TableColumn(named, used[f"{entry}.{number}"], chromosomes, skipped)
+
+    def _name(self, sample: Sample, column: str) -> Sample | None:
+        """What a `*` row makes of a column: none, if another row, such as expression's, has it."""
+        rows = [other for other in self._study.samples if other.path == sample.path]
+        taken = [other.column for other in rows]
+        if any(other.feature == EXPRESSION for other in rows):
+            taken.append(self._study.settings.reads_column)
+        if column_key(column) in {column_key(name) for name in taken if name}:
+            return None
+        feature = feature_name(sample.feature.replace("*", feature_name(column)))
+        if feature in (*RESPONSES, METHYLATION):
+            cause = f"'*' would take the column '{column}' for {feature}"
+            remedy = "Give that column a row of its own, with its feature and column"
+            raise InputError(cause, self._study.sheet, sample.line, remedy)
+        return replace(sample, feature=feature)
 
     def _parse(
         self, path: Path, columns: Sequence[str | None], format: str | None, raw: bool

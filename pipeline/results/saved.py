@@ -49,6 +49,11 @@ class Results:
     def __repr__(self) -> str:
         return f"<Results in {self.folder.location}>"
 
+    def _repr_html_(self) -> str:
+        from promotree.pipeline.report.notebook import overview  # the report builds on this class
+
+        return overview(self)
+
     @property
     def cell_lines(self) -> list[str]:
         """The cell lines that have a model."""

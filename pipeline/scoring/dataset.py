@@ -14,7 +14,7 @@ from promotree.pipeline.inputs.check import Inputs
 from promotree.pipeline.scoring.graph import Graph, ScorePlan
 from promotree.pipeline.scoring.ranges import Floats
 from promotree.pipeline.scoring.tasks import TrackScores
-from promotree.pipeline.study.names import EXPRESSION, EXPRESSION_READS
+from promotree.pipeline.study.names import EXPRESSION, EXPRESSION_READS, RESPONSES
 
 
 class Variable(NamedTuple):
@@ -37,7 +37,7 @@ def coordinates(inputs: Inputs) -> dict[str, Any]:
     given = [pair for line in inputs.features.values() for pair in line.items()]
     labels = {
         "cell_line": inputs.study.cell_lines,
-        "feature": list(dict.fromkeys(name for name, _ in given if name not in VARIABLES)),
+        "feature": list(dict.fromkeys(name for name, _ in given if name not in RESPONSES)),
         "replicate": sorted({sample.replicate for _, samples in given for sample in samples}),
         "gene": inputs.genes.index,
     }

@@ -181,7 +181,7 @@ def gene_chunks(genes: pd.DataFrame, size: int) -> list[GeneChunk]:
 def describe_scoring(inputs: Inputs, cell_line: str) -> dict[str, dict[str, Any]]:
     """How each feature that a cell line has from a track is scored, as plain values."""
     return {
-        feature: asdict(scoring)
+        feature: asdict(scoring) | {"peaks": track.source.kind == "peaks"}
         for track in inputs.tracks
         if track.sample.cell_line == cell_line
         for feature, scoring in scorings_of(track, inputs.study.settings)

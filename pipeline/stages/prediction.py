@@ -43,10 +43,17 @@ def check_model(model: Model, inputs: Inputs) -> None:
             problems.add(InputError(cause, study.location, remedy=remedy))
         scoring = describe_scoring(inputs, line)
         for feature, wanted in model.scoring.items():
-            for setting, value in scoring.get(own.get(feature, ""), {}).items():
-                if setting != "min_depth" and value != wanted.get(setting):
-                    cause = f"its {setting} is {value}, but the model's was {wanted.get(setting)}"
+            ours = scoring.get(own.get(feature, ""), wanted)
+            for setting in ("score", "window", "decay_length", "reach"):
+                if ours[setting] != wanted[setting]:
+                    cause = (
+                        f"its {setting} is {ours[setting]}, but the model's was {wanted[setting]}"
+                    )
                     problems.add(InputError(cause, study.location, remedy="Use the model's"))
+            if ours["peaks"] != wanted["peaks"]:
+                cause = f"{feature} comes from peaks in only one of {line} and the model"
+                remedy = "Peaks are 0 where signal is not, so use one kind of track for both"
+                problems.add(InputError(cause, study.location, remedy=remedy))
     problems.raise_any()
 
 

@@ -28,8 +28,8 @@ _SECTIONS: dict[str, type[Section]] = {
 }
 
 
-def read_settings(path: Path) -> Settings:
-    """The settings in a study file."""
+def read_settings(path: Path, location: str, problems: Problems) -> Settings:
+    """The sound settings in `path`, which is the study file at `location` or a copy of it."""
     if path.stat().st_size > limits.STUDY_BYTES:
         raise InputError(f"is larger than {limits.STUDY_BYTES:,} bytes", path, remedy=_EXAMPLE)
     text = path.read_bytes()
@@ -45,26 +45,35 @@ def read_settings(path: Path) -> Settings:
     if not isinstance(root, yaml.MappingNode):
         raise InputError("holds no 'key: value' lines", path, remedy=_EXAMPLE)
     lines = {setting_key(str(key.value)): key.start_mark.line + 1 for key, _ in root.value}
-    return validate_settings(_plain(root, path), path, lines)
+    return validate_settings(_plain(root, path), problems, location, lines)
 
 
 def validate_settings(
-    values: Mapping[str, Any], file: Path | None = None, lines: Mapping[str, int] | None = None
+    values: Mapping[str, Any],
+    problems: Problems,
+    file: str | None = None,
+    lines: Mapping[str, int] | None = None,
 ) -> Settings:
-    """Settings from plain values, or an InputError that lists all that is wrong with them."""
+    """Settings from plain values. Faulty ones go into `problems`, and keep their defaults."""
     try:
         return Settings.model_validate(dict(values))
     except ValidationError as invalid:
-        problems = Problems()
-        for error in invalid.errors():
-            # `tree` is a word or a mapping: only the faults of the form that was given matter.
-            if error["loc"][:1] == ("tree",) and len(error["loc"]) == 2:
-                if isinstance(error["input"], dict):
-                    continue
-                error["msg"] = "should be auto, exhaustive or a shape such as {split: MMFS}"
-            line = (lines or {}).get(str(error["loc"][0])) if error["loc"] else None
-            cause, remedy = _explain(error)
-            problems.add(InputError(cause, file, line, remedy))
+        faults = invalid.errors()
+    for fault in faults:
+        # `tree` is a word or a mapping: only the faults of the form that was given matter.
+        if fault["loc"][:1] == ("tree",) and len(fault["loc"]) == 2:
+            if isinstance(fault["input"], dict):
+                continue
+            fault["msg"] = "should be auto, exhaustive or a shape such as {split: MMFS}"
+        line = (lines or {}).get(str(fault["loc"][0])) if fault["loc"] else None
+        cause, remedy = _explain(fault)
+        problems.add(InputError(cause, file, line, remedy))
+    faulty = {fault["loc"][0] for fault in faults if fault["loc"]}
+    try:
+        return Settings.model_validate(
+            {k: v for k, v in values.items() if setting_key(k) not in faulty}
+        )
+    except ValidationError:
         problems.raise_any()
         raise
 

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 from os import PathLike, fspath
-from pathlib import Path
 from typing import Any, Self
 
 import pandas as pd
 
 from promotree.pipeline import files
+from promotree.pipeline.errors import Problems
 from promotree.pipeline.readers.spreadsheet import read_sheet
 from promotree.pipeline.study.document import read_settings, validate_settings
 from promotree.pipeline.study.settings import Settings
@@ -26,13 +26,22 @@ class Study:
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
         """Read a study file and the sample sheet that it names."""
+        problems = Problems()
+        with problems.catch():
+            study = cls.salvage(path, problems)
+        problems.raise_any()
+        return study
+
+    @classmethod
+    def salvage(cls, path: str | PathLike[str], problems: Problems) -> Self:
+        """The study without its faulty settings and rows, which go into `problems`."""
         location = files.absolute(path)
         with files.local_copy(location) as file:
-            settings = read_settings(file.path)
+            settings = read_settings(file.path, location, problems)
         sheet = files.resolve(settings.samples, location)
         with files.local_copy(sheet) as file:
             cells = read_sheet(file.path, REQUIRED).cells
-        return cls(location, settings, parse_samples(cells, sheet))
+        return cls(location, settings, parse_samples(cells, sheet, problems))
 
     @classmethod
     def build(cls, samples: pd.DataFrame, **settings: Any) -> Self:
@@ -40,11 +49,15 @@ class Study:
         plain = {key: fspath(v) if isinstance(v, PathLike) else v for key, v in settings.items()}
         cells = samples.astype("string").fillna("").map(str.strip)
         cells.index = pd.RangeIndex(1, len(cells) + 1)
-        return cls(
-            str(Path.cwd() / "<study>"),
-            validate_settings({**plain, "samples": "<samples>"}),
-            parse_samples(cells, str(Path.cwd() / "<samples>")),
-        )
+        problems = Problems()
+        with problems.catch():
+            study = cls(
+                files.absolute("<study>"),
+                validate_settings({**plain, "samples": "<samples>"}, problems),
+                parse_samples(cells, files.absolute("<samples>"), problems),
+            )
+        problems.raise_any()
+        return study
 
     def locate(self, path: str) -> str:
         """The location of a file that the settings name."""

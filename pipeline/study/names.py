@@ -6,6 +6,7 @@ from difflib import get_close_matches
 
 EXPRESSION = "expression"
 EXPRESSION_READS = "expression_reads"
+RESPONSES = (EXPRESSION, EXPRESSION_READS)
 METHYLATION = "methylation"
 METHYLATION_SCORES = ("SMFS", "MMFS", "MMFR", "SMRR")
 OPEN_CHROMATIN = ("DNase", "ATAC")

@@ -48,14 +48,13 @@ class Sample:
     prior: str | None = None
 
 
-def parse_samples(cells: pd.DataFrame, sheet: str) -> tuple[Sample, ...]:
-    """The samples in a sheet's text cells, which are indexed by line; `sheet` is its location."""
+def parse_samples(cells: pd.DataFrame, sheet: str, problems: Problems) -> tuple[Sample, ...]:
+    """The sound rows of the sheet at `sheet`, given as text cells indexed by line."""
     if len(cells) > limits.SHEET_ROWS:
         raise InputError(f"has more than {limits.SHEET_ROWS:,} rows", sheet)
     columns = _known_columns([str(column) for column in cells.columns], sheet)
     if cells.empty:
         raise InputError("lists no files", sheet, remedy="Add a row for each file")
-    problems = Problems()
     samples: dict[Hashable, Sample] = {}
     cell_lines, features, replicates = Spellings(), Spellings(), Spellings()
     rows = cells[list(columns)].rename(columns=columns).to_dict("records")
@@ -79,7 +78,6 @@ def parse_samples(cells: pd.DataFrame, sheet: str) -> tuple[Sample, ...]:
                     line,
                     "Number the files in a column 'replicate', or remove one",
                 )
-    problems.raise_any()
     return tuple(samples.values())
 
 

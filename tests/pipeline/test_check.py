@@ -33,6 +33,10 @@ def folder(tmp_path):
         tmp_path / "expression.tsv", [("gene", "tpm"), *((g[0], n) for n, g in enumerate(GENES))]
     )
     write_rows(tmp_path / "symbols.tsv", [("gene", "tpm"), *((f"SYM{n}", n) for n in range(40))])
+    write_rows(
+        tmp_path / "wide.tsv",
+        [("gene", "tpm", "score"), *((g[0], n, 1) for n, g in enumerate(GENES))],
+    )
     return tmp_path
 
 
@@ -63,7 +67,7 @@ def row(path, **more):
         ([row("mark.bw", feature="MMFS")], {}, "Name its feature methylation"),
         ([row("mark.bw", feature="expression", replicate=2)], {}, "need a gene table"),
         ([row("expression.tsv", score="decay")], {}, "is a gene table"),
-        ([row("expression.tsv", feature="*"), row("mark.bw", feature="TPM")], {}, "gives too"),
+        ([row("wide.tsv", feature="*"), row("mark.bw", feature="TPM")], {}, "gives too"),
         ([], {"genes": ""}, "names no genes, which the track mark.bw needs"),
         ([], {"gene_types": "protein-coding"}, "Did you mean 'protein_coding'?"),
         ([], {"exclude_chromosomes": 1}, "no gene is left"),
@@ -111,11 +115,24 @@ def test_a_mark_stands_for_its_regions_and_a_line_gets_the_sets_that_it_has(fold
     assert [(s.name, s.columns) for s in second.sets] == [("body", ("H3K4me3:body",))]
 
 
+def test_a_star_leaves_the_column_that_is_expression(folder):
+    samples = [row("wide.tsv", feature="*"), row("wide.tsv", feature="expression", column="TPM")]
+    _, [selection] = check(folder, samples)
+    assert selection.sets[0].columns == ("score",)
+    scores = promotree.lazy_scores(folder / "study.yaml", folder / "store")
+    assert (scores["score"].sel(feature="score") == 1).all()
+
+
 def test_the_command_lists_every_problem_with_status_2(folder):
     bad = [row("absent.bw"), row("cut.bw", feature="Y"), row("symbols.tsv", feature="Z")]
-    done = command("check", write_study(folder, SOUND + bad, genes="genes.gtf"))
+    bad.append(row("mark.bw", feature="W", score="mean"))
+    settings = {"genes": "genes.gtf", "windw": 5, "features": ["X", "Z", "H3K4me4"]}
+    done = command("check", write_study(folder, SOUND + bad, **settings))
     assert done.returncode == 2
-    assert all(text in done.stderr for text in ("3 problems", "absent.bw", "cut.bw", "symbols.tsv"))
+    assert all(
+        text in done.stderr
+        for text in ("6 problems", "windw", "mean", "H3K4me4", "absent.bw", "cut.bw", "symbols.tsv")
+    )
     assert "Traceback" not in done.stderr
 
 

@@ -220,3 +220,38 @@ def test_real_rrbs_calls_agree_with_the_authors_table(data, tmp_path):
     theirs = pd.read_csv(data / table).groupby("ensemblID")["meanMethylationFractionBySite"].first()
     assert len(ours) > 800
     assert ours.corr(theirs) > 0.9
+
+
+def test_motif_sites_with_and_without_a_prior(tmp_path):
+    site = "TGACGTCATTGC"
+    genome = "A" * 1010 + site + "A" * 978 + "A" * 10 + site + "A" * 2000
+    (tmp_path / "genome.fa").write_text(f">chr1\n{genome}\n")
+    rows = (
+        f"{base} [ {' '.join('50' if base == own else '0' for own in site)} ]" for base in "ACGT"
+    )
+    (tmp_path / "tf.jaspar").write_text("\n".join([">M1 TF", *rows, ""]))
+    write_bigwig(
+        tmp_path / "mark.bw",
+        {"chr1": len(genome)},
+        [("chr1", 0, 1500, 9), ("chr1", 1500, len(genome), 1)],
+    )
+    samples = [
+        ("L", "H3K4me3", "mark.bw"),
+        {"cell_line": "L", "feature": "plain", "path": "tf.jaspar", "score": "decay"},
+        {
+            "cell_line": "L",
+            "feature": "weighted",
+            "path": "tf.jaspar",
+            "score": "decay",
+            "prior": "h3k4me3",
+        },
+    ]
+    genes = [
+        ("open", "chr1", 1000, 1100, "+"),
+        ("closed", "chr1", 2000, 2100, "+"),
+        ("none", "chr1", 3000, 3100, "+"),
+    ]
+    scores = scores_of(tmp_path, genes, samples, 10, genome="genome.fa", prior_beta=20)
+    plain, weighted = scores.loc["plain"], scores.loc["weighted"]
+    assert plain["open"] == plain["closed"] > plain["none"] == 0
+    assert weighted["open"] > plain["open"] > weighted["closed"]
