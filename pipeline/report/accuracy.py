@@ -16,11 +16,13 @@ from promotree.pipeline.report.canvas import (
     PURPLE,
     TEXT,
     Panel,
+    Style,
     colour_bar,
     few_ticks,
     name_axes,
     name_rows,
     shades,
+    shading,
     shorten,
 )
 from promotree.pipeline.report.sources import Line
@@ -34,6 +36,7 @@ _MARKS = {
     "tree": (BLUE, "o"),
     "boosting": (GREEN, "^"),
     "svr": (PURPLE, "D"),
+    "gene_mean": (INK, "X"),
 }
 
 
@@ -45,10 +48,11 @@ def mark_models(
     for model, own in accuracy.groupby("model", sort=False):
         colour, shape = _MARKS[str(model)]
         y = rows[own.index]
-        ax.hlines(y, own["r2_low"], own["r2_high"], color=colour, linewidth=points / 4)
-        dots = ax.plot(own["r2"], y, shape, color=colour, markersize=points, markeredgewidth=0)
+        style: Style = {"color": colour, "clip_on": False}
+        ax.hlines(y, own["r2_low"], own["r2_high"], linewidth=points**2 / 18, **style)
+        dots = ax.plot(own["r2"], y, shape, markersize=points, markeredgewidth=0, **style)
         key.append((dots[0], words.MODELS[str(model)]))
-    ax.set_xlim(min(0, accuracy[["r2", "r2_low"]].min().min() - 0.02), 1)
+    ax.set_xlim(min(0, 1.1 * accuracy[["r2", "r2_low"]].min().min()), 1)
     ax.grid(axis="x", color="#eceef1", linewidth=0.6)
     ax.set_axisbelow(True)
     return key
@@ -65,7 +69,7 @@ def draw_accuracy(ax: Axes, line: Line) -> Panel:
     name_axes(ax, HELD_OUT)
     key = []
     if table["replicate_r2"].notna().any():
-        style = {"color": INK, "linewidth": 0.9}
+        style: Style = {"color": INK, "linewidth": 0.9}
         ax.vlines(table["replicate_r2"], rows - 0.5, rows + 0.5, **style)
         key.append((Line2D([], [], **style), "Agreement of expression replicates (r²)"))
     return Panel(4.2, name_rows(ax, names.tolist()), key)
@@ -85,8 +89,7 @@ def draw_predicted(ax: Axes, line: Line, model: str) -> Panel:
         extent=(low, high, low, high),
         mincnt=1,
         linewidths=0,
-        cmap=colours.cmap,
-        norm=colours.norm,
+        **shading(colours),
     )
     ax.axline((low, low), slope=1, color=INK, linewidth=0.7, linestyle="--")
     row = line.rows("accuracy", "model", model).iloc[0]

@@ -6,25 +6,46 @@ from matplotlib.axes import Axes
 
 from promotree.pipeline.report import words
 from promotree.pipeline.report.accuracy import HELD_OUT, mark_models
-from promotree.pipeline.report.canvas import NAMED, Panel, grid, name_axes, name_rows, shorten
-from promotree.pipeline.report.sources import Comparison, class_labels
+from promotree.pipeline.report.canvas import (
+    NAMED,
+    NUMBERED,
+    Panel,
+    grid,
+    name_axes,
+    name_rows,
+    shorten,
+)
+from promotree.pipeline.report.sources import Comparison
 
 
 def draw_accuracies(ax: Axes, study: Comparison) -> Panel:
-    """Each cell line's models; where there are too many lines to name, in order of accuracy."""
-    table, lines = study.accuracy, study.cell_lines
+    """Each cell line's own models."""
+    return _by_line(ax, study, study.accuracy, HELD_OUT, "Cell line")
+
+
+def draw_transfer(ax: Axes, study: Comparison) -> Panel:
+    """In each cell line, the other lines' models beside each gene's mean in those lines."""
+    accuracy = study.transfer.groupby(["test", "model"], sort=False)["r2"]
+    table = accuracy.agg(r2="median", r2_low="min", r2_high="max").reset_index()
+    measure = "Held-out R²: median and range over the training cell lines"
+    return _by_line(ax, study, table.rename(columns={"test": "cell_line"}), measure, "Tested in")
+
+
+def _by_line(ax: Axes, study: Comparison, table: pd.DataFrame, x: str, y: str) -> Panel:
+    """A row a cell line; where there are too many to name, in order of accuracy."""
+    lines = study.cell_lines
     if len(lines) > NAMED:
         trees = table[table["model"] == "tree"].set_index("cell_line")["r2"]
         ranks = table["cell_line"].map(trees.rank(method="first", ascending=False))
         key = mark_models(ax, table, ranks, points=2)
-        name_axes(ax, HELD_OUT, "Cell line, ranked by the tree's R²")
+        name_axes(ax, x, f"{y}, ranked by the tree's R²")
         ax.set_ylim(len(lines) + 2, -1)
         return Panel(4.2, 3.6, key)
     models = table["model"].unique().tolist()
     offsets = (table["model"].map(models.index) - (len(models) - 1) / 2) * 0.7 / len(models)
     key = mark_models(ax, table, table["cell_line"].map(lines.index) + offsets)
-    name_axes(ax, HELD_OUT)
-    return Panel(4.2, name_rows(ax, lines) * (1.7 if len(lines) <= 12 else 1), key)
+    name_axes(ax, x, y)
+    return Panel(4.2, name_rows(ax, lines) * (1.7 if len(lines) <= NUMBERED else 1), key)
 
 
 def _between_lines(study: Comparison, model: str, measure: str) -> pd.DataFrame:
@@ -33,7 +54,7 @@ def _between_lines(study: Comparison, model: str, measure: str) -> pd.DataFrame:
     return table.reindex(index=study.cell_lines, columns=study.cell_lines)
 
 
-def draw_transfer(ax: Axes, study: Comparison, model: str) -> Panel:
+def draw_transfer_pairs(ax: Axes, study: Comparison, model: str) -> Panel:
     """R2 of each cell line's model in each other cell line."""
     name_axes(ax, "Tested in", "Trained in", words.MODELS[model])
     return grid(ax, _between_lines(study, model, "r2"), "Held-out R²", (0, 1))
@@ -54,10 +75,8 @@ def draw_moves(ax: Axes, study: Comparison, pair: tuple[str, str]) -> Panel:
     before, after = study.classes[first], study.classes[second]
     genes = genes.reindex(index=before, columns=after).fillna(0)
     shares = 100 * genes.div(genes.sum(axis=1).replace(0, np.nan), axis=0)
-    shares = shares.set_axis(list(class_labels(before).values())).set_axis(
-        [str(number) for number in range(1, len(after) + 1)], axis=1
-    )
-    name_axes(ax, f"Class in {shorten(second, 1.2)}", f"Class in\n{shorten(first, 1.2)}")
+    shares.index, shares.columns = (pd.RangeIndex(1, n + 1).astype("str") for n in shares.shape)
+    name_axes(ax, f"Class in {shorten(second, 1.2)}", f"Class in {shorten(first, 0.8)}")
     return grid(ax, shares, "Genes of the row (%)", (0, 100), genes.map(words.fixed, digits=0))
 
 

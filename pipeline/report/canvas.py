@@ -17,16 +17,18 @@ from matplotlib.colors import BoundaryNorm
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import MaxNLocator
-from matplotlib.transforms import Bbox, ScaledTranslation
+from matplotlib.transforms import Bbox
 from matplotlib.typing import ColorType
 
 from promotree.pipeline.palette import COLOURS
 from promotree.pipeline.report.words import amount, fixed
 
+Style = dict[str, Any]
+
 POINTS = 8.0
 # Names are the user's, so no text is ever read as mathematics or TeX.
-TEXT: dict[str, Any] = {"fontsize": POINTS, "parse_math": False, "usetex": False}
-INK, GREY, PALE = "#1f2328", "#6b7280", "#d9dce1"
+TEXT: Style = {"fontsize": POINTS, "parse_math": False, "usetex": False}
+INK, GREY, SILVER, PALE = "#1f2328", "#6b7280", "#aab0b9", "#d9dce1"
 BLUE, ORANGE, GREEN, PURPLE, _, RED = COLOURS[:6]
 DIVERGING, SEQUENTIAL = "RdBu_r", "Blues"
 
@@ -98,15 +100,21 @@ def shades(colours: str, edges: Sequence[float] | np.ndarray[Any, Any]) -> Scala
     return ScalarMappable(BoundaryNorm(edges, 256, clip=True), colormaps[colours])
 
 
+def shading(scale: ScalarMappable) -> Style:
+    """The keywords that colour an artist by a scale."""
+    return {"cmap": scale.cmap, "norm": scale.norm}
+
+
 def colour_bar(ax: Axes, scale: ScalarMappable, label: str, ticks: dict[float, str]) -> None:
     """A scale beside an axis. It belongs to that axis, and takes no room from others."""
     bar = ax.inset_axes((0, 0, 1, 1))
-    to_inches = ax.figure.dpi_scale_trans
 
-    def place(*_: object) -> Any:
-        corner = to_inches + ScaledTranslation(1, 0, ax.transAxes)
-        box = Bbox.from_bounds(0.08, 0, 0.09, ax.bbox.height / ax.figure.dpi)
-        return box.transformed(corner - ax.figure.transSubfigure)
+    def place(*_: object) -> Bbox:
+        """The same inches from the axis, wherever a layout moves it."""
+        dpi = ax.figure.dpi
+        height = min(ax.bbox.height, 2.2 * dpi)
+        box = Bbox.from_bounds(ax.bbox.x1 + 0.08 * dpi, ax.bbox.y0, 0.09 * dpi, height)
+        return box.transformed(ax.figure.transSubfigure.inverted())
 
     bar.set_axes_locator(place)
     drawn = ax.figure.colorbar(scale, cax=bar)
@@ -128,26 +136,19 @@ def grid(
     rows, columns = values.shape
     numbers = np.ma.masked_invalid(values.to_numpy(float))
     scale = shades(DIVERGING if limits[0] < 0 else SEQUENTIAL, np.linspace(*limits, 22))
-    style = {"cmap": scale.cmap, "norm": scale.norm}
     if numbers.size <= NAMED**2:
         edges = np.arange(columns + 1) - 0.5, np.arange(rows + 1) - 0.5
-        ax.pcolormesh(*edges, numbers, edgecolor="white", linewidth=0.5, **style)
+        ax.pcolormesh(*edges, numbers, edgecolor="white", linewidth=0.5, **shading(scale))
     else:
-        ax.imshow(numbers, interpolation="none", aspect="auto", **style)
-    width = min(ROW * columns, 5.0) if columns <= NAMED else 3.2
+        ax.imshow(numbers, interpolation="none", aspect="auto", **shading(scale))
     if columns <= NUMBERED:
-        width = CELL * columns
-        _write_cells(ax, numbers, (values.map(fixed, digits=2) if words is None else words), scale)
-    height = 3.2
-    if rows <= NAMED or columns <= NUMBERED:
-        height = max(name_rows(ax, values.index.tolist()), 1.15)
-    else:
-        ax.set_yticks([])
+        _write_cells(ax, numbers, values.map(fixed, digits=2) if words is None else words, scale)
+    width = height = 2.7
+    ax.set(xticks=[], yticks=[], ylim=(rows - 0.5, -0.5))
     if columns <= NAMED:
-        width = max(width, ROW * columns * 0.8)
-        _name_columns(ax, values.columns.tolist(), width / columns)
-    else:
-        ax.set_xticks([])
+        width = _name_columns(ax, values.columns.tolist())
+    if rows <= NAMED or columns <= NAMED:
+        height = max(name_rows(ax, values.index.tolist()), 1.15)
     ends = (limits[0], sum(limits) / 2, limits[1])
     colour_bar(ax, scale, measure, {end: amount(end) for end in ends})
     ax.spines[:].set_visible(False)
@@ -157,14 +158,17 @@ def grid(
 
 def _write_cells(ax: Axes, numbers: Any, words: pd.DataFrame, scale: ScalarMappable) -> None:
     colours, texts = scale.to_rgba(numbers), words.to_numpy()
-    style = TEXT | {"fontsize": POINTS - 1, "ha": "center", "va": "center_baseline"}
+    style: Style = TEXT | {"fontsize": POINTS - 1, "ha": "center", "va": "center_baseline"}
     for row, column in np.argwhere(~np.ma.getmaskarray(numbers)):
         colour = ink_on(colours[row, column])
         ax.text(column, row, texts[row, column], color=colour, in_layout=False, **style)
 
 
-def _name_columns(ax: Axes, names: Sequence[str], room: float) -> None:
-    """Level where they fit, and else upright."""
+def _name_columns(ax: Axes, names: Sequence[str]) -> float:
+    """Name the columns, level if there is room and else upright, and give their width."""
     labels = ["\n".join(map(shorten, name.split("\n"))) for name in names]
-    fits = max(map(inches, labels)) < room - 0.04
+    usual = CELL if len(names) <= NUMBERED else ROW
+    level = max(usual, max(map(inches, labels)) + 0.08)
+    fits = level <= max(usual, 2.4 / len(names)) or "\n" in labels[0]
     ax.set_xticks(range(len(labels)), labels, rotation=0 if fits else 90, **TEXT)
+    return len(names) * (level if fits else usual)

@@ -41,9 +41,9 @@ def _decomposed(line: Line) -> list[str]:
     return line.distinct("components", "class")
 
 
-def _transferred(study: Comparison, *more: str) -> list[str]:
+def _transferred(study: Comparison) -> list[str]:
     models = set(study.transfer["model"])
-    return [model for model in ("tree", "linear", "log_linear", *more) if model in models]
+    return [model for model in ("tree", "linear", "log_linear") if model in models]
 
 
 def _pairs(study: Comparison) -> list[tuple[str, str]]:
@@ -88,9 +88,8 @@ LINE_CHARTS: Mapping[str, Chart] = {
 
 STUDY_CHARTS: Mapping[str, Chart] = {
     "accuracy_by_line": Chart(across.draw_accuracies),
-    "transfer": Chart(
-        across.draw_transfer, lambda study: _transferred(study, "gene_mean"), _SHARED, "model"
-    ),
+    "transfer": Chart(across.draw_transfer, lambda study: _when(len(study.transfer)), _SHARED),
+    "transfer_pairs": Chart(across.draw_transfer_pairs, _transferred, _SHARED, "model"),
     "differences": Chart(across.draw_differences, _transferred, _SHARED, "model"),
     "moves": Chart(across.draw_moves, _pairs, "two cell lines that share genes", "pair"),
     "agreement": Chart(

@@ -15,6 +15,7 @@ from promotree.pipeline.report.canvas import (
     BLUE,
     INK,
     PALE,
+    SILVER,
     Panel,
     few_ticks,
     name_axes,
@@ -38,7 +39,7 @@ _STEADY = {
 def draw_expression(ax: Axes, line: Line) -> Panel:
     """A histogram of measured expression for all genes and for each class, with its quartiles."""
     genes = line.genes
-    rows = [("All genes", genes["measured"], PALE)] + [
+    rows = [("All genes", genes["measured"], SILVER)] + [
         (label, genes["measured"][genes["class"] == name], line.colours[name])
         for name, label in line.labels.items()
         if name != ROOT
@@ -75,13 +76,16 @@ def node_label(line: Line, node: str) -> str:
 def draw_scan(ax: Axes, line: Line, node: str) -> Panel:
     """Adj. R2 at each threshold of a node's split, beside random gene sets of the same sizes."""
     [split] = records(line.rows("nodes", "node", node))
-    curve = line.rows("scans", "node", node)
-    curve = curve[curve["side"] == split["scan_side"]]
-    x, null, spread = curve["percentile"], curve["null_mean"], 2 * curve["null_sd"]
+    sides = line.rows("scans", "node", node).groupby("side")
+    curve, scanned = sides.get_group(split["scan_side"]), sides.get_group("both")["genes"].iloc[0]
+    x = 100 * sides.get_group("low")["genes"].to_numpy(float) / scanned
+    null, spread = curve["null_mean"], 2 * curve["null_sd"]
     band = ax.fill_between(x, null - spread, null + spread, color=PALE, linewidth=1.5)
     [scan] = ax.plot(x, curve["adj_r2"], color=BLUE, marker="o" * (len(x) == 1), linewidth=1.3)
-    chosen = np.interp(split["threshold"], curve["threshold"], x)
-    cut = ax.axvline(chosen, color=INK, linewidth=0.8, linestyle="--")
+    # Genes without a score are not scanned, though the tree gives them to one side.
+    low = records(line.rows("nodes", "parent", node))[0]
+    below = low["genes"] - (split["genes"] - scanned) * low["condition"].endswith(words.OR_MISSING)
+    cut = ax.axvline(100 * below / scanned, color=INK, linewidth=0.8, linestyle="--")
     ax.set_xlim(0, 100)
     title = (
         f"{shorten(split['split'], 1.8)}\nin {node_label(line, node)}\n"
@@ -127,7 +131,7 @@ def draw_stability(ax: Axes, line: Line) -> Panel:
     """Each class's genes, by how often they stay in it when thresholds are chosen again."""
     genes, key, left = line.genes, [], pd.Series(0.0, line.classes)
     for least, (label, colour) in _STEADY.items():
-        right = 100 * (genes["stability"] >= least).groupby(genes["class"]).mean()[line.classes]
+        right = 100.0 * (genes["stability"] >= least).groupby(genes["class"]).mean()[line.classes]
         bars = ax.barh(range(len(left)), right - left, 0.7, left=left, color=colour)
         key.append((bars[0], label))
         left = right

@@ -13,12 +13,12 @@ from promotree.pipeline.report.canvas import (
     INK,
     PALE,
     RED,
+    SILVER,
     Panel,
     few_ticks,
     grid,
     name_axes,
     name_rows,
-    shorten,
 )
 from promotree.pipeline.report.sources import Line
 from promotree.pipeline.report.tree import coefficient_cells
@@ -49,7 +49,8 @@ def draw_roles(ax: Axes, line: Line, node: str) -> Panel:
     loadings, first = rows["loading"], rows.iloc[0]
     ax.barh(range(len(rows)), loadings, 0.68, color=np.where(loadings > 0, RED, BLUE).tolist())
     ax.axvline(0, color=GREY, linewidth=0.6)
-    ax.set_xlim(-1, 1)
+    reach = 1.08 * loadings.abs().max()
+    ax.set_xlim(-reach, reach)
     genes = "All genes" if node == ROOT else line.labels[node]
     title = f"{genes}: {first['component']}, adj. R² {words.fixed(first['adj_r2'])}"
     name_axes(ax, "Loading (above 0: rises with expression)", title=title)
@@ -74,7 +75,7 @@ def draw_components(ax: Axes, line: Line, node: str) -> Panel:
     """How well each component alone predicts expression."""
     rows = line.rows("components", "class", node).drop_duplicates("component")
     numbers = np.arange(1, len(rows) + 1)
-    ax.bar(numbers, rows["adj_r2"], 0.7, color=np.where(rows["best"], INK, "#aab0b9").tolist())
+    ax.bar(numbers, rows["adj_r2"], 0.7, color=np.where(rows["best"], INK, SILVER).tolist())
     title = "All genes" if node == ROOT else line.labels[node]
     name_axes(ax, "Component", "Adj. R² (in-sample)", title)
     ax.set_xticks(numbers[:: -(-len(rows) // 8)])
@@ -91,7 +92,7 @@ def draw_methylation(ax: Axes, line: Line, measure: str) -> Panel:
     [dots] = ax.plot(table[measure], rows, "o", color=BLUE, markersize=3, markeredgewidth=0)
     ax.axvline(0, color=GREY, linewidth=0.6)
     ax.use_sticky_edges = False
-    gain = f"Gain in adj. R² as a predictor\n({shorten(line.judged)})"
+    gain = "Gain in adj. R² (no genes held out)"
     name_axes(ax, "Pearson's r with expression" if measure == "r" else gain)
     few_ticks(ax, "x", 3)
     key: list[tuple[Artist, str]] = [(dots, "A pair of replicates"), (bars[0], "Their mean")]

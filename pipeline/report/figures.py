@@ -25,7 +25,7 @@ def plot(
     """Draw one of FIGURES on `ax`, or else on a new pyplot figure, and give the axis.
 
     `cell_line` may be left out if there is only one. Of a figure with several panels, the first
-    is drawn unless another is chosen: by `model=` (predicted, transfer, differences), `node=`
+    is drawn unless another is chosen: by `model=` (predicted, transfer_pairs, differences), `node=`
     (scans, roles, components), `feature=` (profiles), `measure=` (methylation) or `pair=`, two
     cell lines in the study's order (moves).
     """

@@ -49,7 +49,7 @@ def _classes(results: Results, line: str) -> Iterator[str]:
 
 def _accuracy(results: Results, line: str) -> str:
     models = main_accuracy(results).set_index("cell_line").loc[line].set_index("model")
-    tree = models.loc["tree"]
+    tree = models.to_dict("index")["tree"]
     unseen = "chromosomes" if tree["held_out"] == "chromosome" else "genes"
     rivals = listing(
         f"{fixed(r2)} for {_RIVALS[str(model)]}" for model, r2 in models["r2"].drop("tree").items()
@@ -67,15 +67,15 @@ def study_finding(results: Results) -> str:
     roots = table["first_split"].value_counts()
     gains = (table["verdict"] == "gain").sum()
     sentences = [
-        f"The trees of {lines:,} cell lines have {span(table['classes'], 0)} "
-        f"class{'es' * int(table['classes'].max() > 1)}."
+        f"Each of the {lines:,} cell lines has {span(table['classes'], 0)} "
+        f"class{'es' * int(table['classes'].max() > 1)} of promoters."
     ]
     if len(roots):
-        first = listing((f"{feature} in {n:,}" for feature, n in roots.items()), most=3)
+        first = listing((f"{name} in {_of(n, lines)}" for name, n in roots.items()), most=3)
         sentences.append(f"The first split is on {first}.")
     sentences += [
-        f"Their held-out R² is {span(table['tree'])}, against {span(table['linear'])} for one "
-        "linear model.",
+        f"The trees predict held-out genes with an R² of {span(table['tree'])}, against "
+        f"{span(table['linear'])} for one linear model.",
         f"The tree beat the linear model in {_of(gains, lines)} cell lines.",
     ]
     return " ".join(sentences)
@@ -91,19 +91,20 @@ def transfer_finding(transfer: pd.DataFrame) -> str:
     """Whether a tree from another cell line is worth more than each gene's usual level."""
     if transfer.empty:
         return ""
-    pairs = transfer.pivot(index=["train", "test"], columns="model", values="r2")
-    wins = int((pairs["gene_mean"] > pairs["tree"]).sum())
-    differences = transfer["difference_r"][transfer["model"] == "tree"]
-    outcome = (
-        f"That baseline, which uses no chromatin, beats the tree in {_of(wins, len(pairs))}"
-        if wins
-        else f"The tree does at least as well as that baseline in {_of(len(pairs), len(pairs))}"
+    r2, r = (
+        transfer.pivot(index=["train", "test"], columns="model", values=measure)
+        for measure in ("r2", "pearson_r")
     )
+    wins, wins_by_r = (int((pairs["gene_mean"] > pairs["tree"]).sum()) for pairs in (r2, r))
+    # R2 suffers when two lines' expression is in different units, and correlation does not.
+    by_r = f" (by correlation, in {_of(wins_by_r, len(r))})" if wins_by_r != wins else ""
+    differences = transfer["difference_r"][transfer["model"] == "tree"]
     return (
-        f"Carried to another cell line, a tree reaches a held-out R² of {span(pairs['tree'])}; "
-        f"each gene's mean expression in the other cell lines reaches {span(pairs['gene_mean'])}. "
-        f"{outcome} transfers. Predicted and measured differences between two cell lines "
-        f"correlate with r = {span(differences)}."
+        f"Carried to another cell line, a tree reaches a held-out R² of {span(r2['tree'])}; "
+        f"each gene's mean expression in the other cell lines reaches {span(r2['gene_mean'])}. "
+        f"That baseline, which uses no chromatin, beats the tree in {_of(wins, len(r2))} "
+        f"transfers{by_r}. The tree's predicted differences between two cell lines correlate "
+        f"with the measured ones at r = {span(differences)}."
     )
 
 

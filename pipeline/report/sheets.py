@@ -19,13 +19,15 @@ from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 from matplotlib.transforms import Bbox
 
-from promotree.pipeline.report.canvas import INK, POINTS, TEXT, Panel, inches
+from promotree.pipeline.report.canvas import GREY, INK, POINTS, TEXT, Panel, Style, inches
 from promotree.pipeline.report.charts import LINE_CHARTS, STUDY_CHARTS, Chart
 from promotree.pipeline.report.sources import Comparison, Line
 
-# In inches: a journal's full width with a little to spare, and the space around a panel.
-PAGE = 7.8
+# In inches: the widest row of panels, the space around one, the line that marks simulated data,
+# and a figure on which any panel has room to be drawn at its full size.
+PAGE = 8.1
 GAP = 0.09
+_CAPTION = 0.18
 _ROOMY = 100
 
 # Text stays text, which can be searched and edited. The fallback fonts are all narrower.
@@ -65,7 +67,9 @@ def draw_all(source: Line | Comparison) -> dict[str, Drawing]:
             svg = io.BytesIO()
             figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Type")))
             omitted = max(len(chart.panels(source)) - chart.most, 0)
-            drawings[name] = Drawing(svg.getvalue(), *figure.get_size_inches().tolist(), omitted)
+            drawings[name] = Drawing(
+                svg.getvalue(), figure.get_figwidth(), figure.get_figheight(), omitted
+            )
     return drawings
 
 
@@ -91,9 +95,14 @@ def fill(figure: Figure, chart: Chart, source: Line | Comparison, panels: Sequen
         entry = max(inches(label) for _, label in key) + 0.5
         columns = max(1, min(len(key), int(max(width, 4) / entry)))
         legend = add_legend(figure, drawn[0], loc="lower center", ncols=columns)
-        room = legend.get_window_extent().size / figure.dpi + GAP
+        room = np.divide(legend.get_window_extent().size, figure.dpi) + GAP
         corners[:, 0] += max(room[0] - width, 0) / 2
         width, height = max(width, room[0]), height + room[1]
+    if source.simulated:
+        corners[:, 1] += _CAPTION
+        height += _CAPTION
+        place = GAP / width, 1 - GAP / height
+        figure.text(*place, "Simulated data", va="top", style="italic", color=GREY, **TEXT)
     figure.set_size_inches(width, height)
     for ax, panel, (left, down) in zip(axes, drawn, corners, strict=True):
         box = left / width, 1 - down / height, panel.width / width, panel.height / height
@@ -103,7 +112,12 @@ def fill(figure: Figure, chart: Chart, source: Line | Comparison, panels: Sequen
 def add_legend(owner: Figure | Axes, panel: Panel, **place: Any) -> Legend:
     """A panel's legend, on a figure or an axis."""
     handles, labels = zip(*panel.key, strict=True)
-    spacing = {"handlelength": 1.5, "columnspacing": 1.4, "handletextpad": 0.5, "borderpad": 0}
+    spacing: Style = {
+        "handlelength": 1.5,
+        "columnspacing": 1.4,
+        "handletextpad": 0.5,
+        "borderpad": 0,
+    }
     legend = owner.legend(handles, labels, frameon=False, fontsize=POINTS, **spacing, **place)
     for text in legend.get_texts():
         text.set(color=INK, **TEXT)
@@ -114,7 +128,7 @@ def _extent(ax: Axes, panel: Panel) -> Bbox:
     """The inches that a panel takes with its labels, from the lower left corner of its axis."""
     ax.set_position((0, 0, panel.width, panel.height))
     whole = ax.get_tightbbox(bbox_extra_artists=ax.child_axes) or ax.bbox
-    return whole.transformed(ax.figure.dpi_scale_trans.inverted()).padded(GAP)
+    return whole.transformed(ax.figure.dpi_scale_trans.inverted()).padded(1.5 * GAP, GAP)
 
 
 def _rows(extents: Sequence[Bbox]) -> tuple[np.ndarray[Any, Any], tuple[float, float]]:

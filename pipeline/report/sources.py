@@ -1,6 +1,6 @@
 """What figures are drawn from: a few small tables, which can be sent to a worker."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -17,7 +17,7 @@ LINE_TABLES = tuple(
     name for name, columns in TABLES.items() if "cell_line" in columns and name != "predictions"
 )
 # With a longer name than this among them, classes go by their numbers alone.
-LONGEST_LABEL = 24
+LONGEST_LABEL = 18
 
 Row = dict[Any, Any]
 
@@ -25,12 +25,6 @@ Row = dict[Any, Any]
 def records(table: pd.DataFrame) -> list[Row]:
     """A table's rows."""
     return table.to_dict("records")
-
-
-def class_labels(classes: Sequence[str]) -> dict[str, str]:
-    """What figures call a tree's leaves. The numbers are those of the gene lists."""
-    short = max(map(len, classes)) <= LONGEST_LABEL
-    return {name: f"{n}  {name}" if short else f"Class {n}" for n, name in enumerate(classes, 1)}
 
 
 @dataclass(frozen=True)
@@ -44,6 +38,7 @@ class Line:
     units: Mapping[str, str]
     """Of each feature's score."""
     test_replicate: str | None
+    simulated: bool
 
     @classmethod
     def of(
@@ -55,7 +50,8 @@ class Line:
         samples = [sample for sample in run["samples"] if sample["cell_line"] == name]
         facts = run["fitted"][name]
         units = {feature: feature_unit(feature, samples) for feature in facts["features"]}
-        return cls(name, tables, facts, units, run["settings"]["test_replicate"])
+        settings = run["settings"]
+        return cls(name, tables, facts, units, settings["test_replicate"], settings["simulated"])
 
     def rows(self, table: str, column: str, value: str) -> pd.DataFrame:
         """The rows of a table that have a value in a column."""
@@ -63,7 +59,7 @@ class Line:
 
     def distinct(self, table: str, column: str) -> list[str]:
         """The values of a column, in order of appearance."""
-        return self.tables[table][column].dropna().unique().tolist()
+        return list(self.tables[table][column].dropna().unique())
 
     @property
     def classes(self) -> list[str]:
@@ -72,8 +68,10 @@ class Line:
 
     @property
     def labels(self) -> dict[str, str]:
-        """Each class's label."""
-        return class_labels(self.classes)
+        """What figures call each class. The numbers are those of the gene lists."""
+        short = max(map(len, self.classes)) <= LONGEST_LABEL
+        numbered = enumerate(self.classes, 1)
+        return {name: f"{n}: {name}" if short else f"Class {n}" for n, name in numbered}
 
     @property
     def colours(self) -> dict[str, str]:
@@ -84,14 +82,6 @@ class Line:
     def genes(self) -> pd.DataFrame:
         """The genes that were modelled."""
         return self.tables["genes"].dropna(subset="class")
-
-    @property
-    def split_units(self) -> dict[str, list[str]]:
-        """The features that the tree splits on, by their unit."""
-        features: dict[str, list[str]] = {}
-        for feature in self.distinct("nodes", "split"):
-            features.setdefault(self.units[feature], []).append(feature)
-        return features
 
     @property
     def judged(self) -> str:
@@ -121,6 +111,7 @@ class Comparison:
     """Of the pairs that are to be drawn."""
     agreement: pd.DataFrame
     """`from`, `to` and the adjusted Rand `index` of their classes."""
+    simulated: bool
 
     @classmethod
     def of(cls, results: Results, *, moves: bool) -> Self:
@@ -137,6 +128,7 @@ class Comparison:
             {str(line): names.tolist() for line, names in classes},
             pd.concat(kept),
             pd.concat(agreement),
+            results.run["settings"]["simulated"],
         )
 
 

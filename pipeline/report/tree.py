@@ -21,6 +21,7 @@ from promotree.pipeline.report.canvas import (
     POINTS,
     TEXT,
     Panel,
+    Style,
     inches,
     ink_on,
     shades,
@@ -30,8 +31,8 @@ from promotree.pipeline.report.sources import Line, Row, records
 from promotree.pipeline.results.findings import count
 
 FEATURES_SHOWN = 5
-PITCH = 0.6
-HEADER = 0.52
+PITCH = 0.64
+NOTE = 0.14
 CHIP = 0.24
 SMALL = POINTS - 1
 
@@ -76,6 +77,9 @@ class _Layout:
     """The left edge of the column of classes."""
     columns: dict[str, tuple[float, float]]
     """The left edge and the width of each feature's column."""
+    top: float
+    bottom: float
+    """Of the rows; the headings are above, and the notes below."""
     width: float
     height: float
 
@@ -85,8 +89,8 @@ def draw_tree(ax: Axes, line: Line) -> Panel:
     layout = _lay_out(line)
     ax.set_axis_off()
     ax.set(xlim=(0, layout.width), ylim=(layout.height, 0))
-    room = ax.get_position().size * ax.figure.bbox.size / ax.figure.dpi
-    pen = _Pen(ax, min(1, room[0] / layout.width, room[1] / layout.height))
+    pixels = min(ax.bbox.width / layout.width, ax.bbox.height / layout.height)
+    pen = _Pen(ax, min(1, pixels / ax.figure.dpi))
     for name in layout.children:
         _draw_split(pen, layout, name)
     for number, row in enumerate(records(line.tables["classes"]), 1):
@@ -96,6 +100,8 @@ def draw_tree(ax: Axes, line: Line) -> Panel:
         pen.write(layout.leaves + CHIP + 0.08, y - 0.075, size)
         pen.write(layout.leaves + CHIP + 0.08, y + 0.085, level, SMALL, color=GREY)
     _draw_equations(pen, layout, line)
+    for number, note in enumerate(_notes(line), 1):
+        pen.write(0.02, layout.bottom + NOTE * number, note, SMALL, color=GREY)
     return Panel(layout.width, layout.height)
 
 
@@ -110,8 +116,23 @@ def _describe(leaf: Row) -> tuple[str, str]:
 def _branch(node: Row, parent: Row) -> tuple[str, str]:
     """The words above and below the branch to a node."""
     condition = words.rule(node["condition"])[len(parent["split"]) + 1 :]
-    test = condition.removesuffix(" (or missing)")
+    test = condition.removesuffix(words.OR_MISSING)
     return test, "or missing" * (test != condition)
+
+
+def _notes(line: Line) -> list[str]:
+    """The units, so that the figure can stand alone."""
+    splits: dict[str, list[str]] = {}
+    for feature in line.tables["nodes"].dropna(subset="threshold")["split"]:
+        splits.setdefault(line.units[feature], []).append(shorten(feature))
+    return [
+        *(
+            f"Thresholds{f' of {words.listing(of, 2)}' * (len(splits) > 1)}: {unit}."
+            for unit, of in splits.items()
+        ),
+        f"Coefficients: {line.facts['expression_scale']} per unit of a transformed score.",
+        "In brackets: the 95% interval includes 0, or is unknown.",
+    ]
 
 
 def _heading(feature: str) -> str:
@@ -123,7 +144,9 @@ def _lay_out(line: Line) -> _Layout:
     children: dict[str, list[str]] = {}
     for name in list(nodes)[1:]:
         children.setdefault(nodes[name]["parent"], []).append(name)
-    rows = {name: HEADER + PITCH * (n + 0.5) for n, name in enumerate(line.classes)}
+    features = shown_features(line)
+    top = 0.42 if any(":" in feature for feature in features) else 0.3
+    rows = {name: top + PITCH * (n + 0.5) for n, name in enumerate(line.classes)}
     at: dict[str, tuple[float, float]] = {}
     reach = [0.02]
 
@@ -144,11 +167,13 @@ def _lay_out(line: Line) -> _Layout:
     place(ROOT, 0.16 if children else 0.02)
     described = (text for row in records(line.tables["classes"]) for text in _describe(row))
     left, columns = max(reach) + CHIP + 0.16 + max(map(inches, described)), {}
-    for feature in shown_features(line):
+    for feature in features:
         columns[feature] = left, max(0.56, inches(_heading(feature), SMALL) + 0.1)
         left += columns[feature][1]
-    height = HEADER + PITCH * len(rows) + 0.36 * bool(children)
-    return _Layout(nodes, children, at, max(reach), columns, left + 0.02, height)
+    bottom, notes = top + PITCH * len(rows) + 0.32 * bool(children), _notes(line)
+    width = max(left, *(inches(note, SMALL) for note in notes)) + 0.04
+    height = bottom + NOTE * (len(notes) + 0.6)
+    return _Layout(nodes, children, at, max(reach), columns, top, bottom, width, height)
 
 
 @dataclass(frozen=True)
@@ -159,7 +184,7 @@ class _Pen:
     zoom: float
 
     def write(self, x: float, y: float, text: str, points: float = POINTS, **style: Any) -> None:
-        usual = {"color": INK, "va": "center_baseline", "fontsize": points * self.zoom}
+        usual: Style = {"color": INK, "va": "center_baseline", "fontsize": points * self.zoom}
         self.ax.text(x, y, text, in_layout=False, **(TEXT | usual | style))
 
     def cell(
@@ -179,7 +204,7 @@ def _draw_split(pen: _Pen, layout: _Layout, name: str) -> None:
         above, below = _branch(layout.nodes[child], layout.nodes[name])
         pen.write(x + 0.06, row - 0.095, above)
         if below:
-            pen.write(x + 0.06, row + 0.085, below, SMALL, color=GREY)
+            pen.write(x + 0.06, row + 0.08, below, SMALL, color=GREY)
     box = {"boxstyle": "round,pad=0.3", "fc": "white", "ec": GREY, "lw": 0.7 * pen.zoom}
     pen.write(x - 0.08, y, shorten(layout.nodes[name]["split"]), weight="bold", bbox=box)
 
@@ -191,13 +216,17 @@ def _draw_equations(pen: _Pen, layout: _Layout, line: Line) -> None:
     scale = shades(DIVERGING, [limit * step / 21 for step in range(-21, 22, 2)])
     rows = {name: (layout.at[name][1], PITCH - 0.2) for name in line.classes}
     if layout.children:
-        rows[ROOT] = layout.height - 0.17, 0.26
+        rows[ROOT] = layout.bottom - 0.17, 0.26
         pen.write(layout.leaves, rows[ROOT][0], "One model for all genes", color=GREY)
     hidden = len(line.facts["predictors"]) - len(layout.columns)
     title = f"Coefficients ({hidden} more not shown)" if hidden else "Coefficients"
-    pen.write(layout.width - 0.04, 0.1, title, SMALL, ha="right", color=GREY)
+    pen.write(
+        sum([*layout.columns.values()][-1]) - 0.04, 0.08, title, SMALL, ha="right", color=GREY
+    )
     for feature, (x, width) in layout.columns.items():
-        pen.write(x + width / 2, HEADER + 0.03, _heading(feature), SMALL, ha="center", va="bottom")
+        pen.write(
+            x + width / 2, layout.top + 0.05, _heading(feature), SMALL, ha="center", va="bottom"
+        )
         for name, (y, height) in rows.items():
             fill = scale.to_rgba(effects.loc[feature, [name]].fillna(0).to_numpy())[0]
             pen.cell(x + 0.02, y, width - 0.04, height, str(texts.loc[feature, name]), fill)

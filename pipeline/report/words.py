@@ -8,6 +8,7 @@ from promotree.pipeline.analysis.rules import number
 
 MINUS = "\N{MINUS SIGN}"
 ABSENT = "\N{EN DASH}"
+OR_MISSING = " (or missing)"
 MODELS = {
     "linear": "Linear",
     "log_linear": "Log-linear",

@@ -1,0 +1,38 @@
+import numpy as np
+import pytest
+
+import promotree
+from benchmarks.real_studies import peak_files, peak_study
+from tests.studies import planted_table, table_study
+
+
+@pytest.fixture(scope="session")
+def awkward_results(tmp_path_factory, client):
+    """Simulated gene tables with names that could be taken for markup, paths or mathematics.
+
+    The first line has a tree, the second one class, and the third a split feature with gaps.
+    """
+    names = {"A": "_$\\frac{a$", "B": "<script>alert(1)</script>", "C": "=../" + "W" * 90}
+    split, flat, gappy = (planted_table(400, seed) for seed in range(3))
+    noise = np.random.default_rng(0).normal(0, 0.3, 400)
+    flat["expression"] = np.sinh(np.arcsinh(flat["A"]) + noise)
+    gappy.loc[gappy.index[::9], "B"] = np.nan
+    gappy.loc[gappy.index[::50], "expression"] = np.nan
+    lines = {"<script>alert(2)</script>": split, "../../$x^$": flat, "_=細胞" + "m" * 150: gappy}
+    folder = tmp_path_factory.mktemp("awkward")
+    study = table_study(
+        folder / "study",
+        {name: table.rename(columns=names) for name, table in lines.items()},
+        features={"<img src=x>": list(names.values()), "$two$": [names["A"]]},
+        folds=2,
+        simulated=True,
+    )
+    return promotree.run(study, folder / "out" / "results", client=client)
+
+
+@pytest.fixture(scope="session")
+def wide_results(tmp_path_factory, data, client):
+    """36 features: K562's twelve marks, each in three regions."""
+    regions = ["upstream", "downstream", "body"]
+    study = peak_study(data, peak_files(data, "K562"), ["K562"], regions=regions, compare=[])
+    return promotree.run(study, tmp_path_factory.mktemp("wide"), client=client)
