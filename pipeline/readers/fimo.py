@@ -64,8 +64,8 @@ def _add(gatherer: Gatherer, batch: Batch, motif_id: str | None) -> None:
 
 def _names(text: Text) -> Iterator[tuple[str, ...]]:
     """The id and the name of each motif, with repeats."""
-    for batch in text.batches({"motif": (0, "word"), "motif's name": (1, "word")}):
-        ids, names = batch.words.values()
+    for batch in text.batches({**_fields(text.head), "motif's name": (1, "word")}):
+        ids, names = batch.words["motif"], batch.words["motif's name"]
         for one, name in sorted(set(zip(ids.codes.tolist(), names.codes.tolist(), strict=True))):
             yield ids.names[one], names.names[name]
 
