@@ -9,10 +9,10 @@ demo: install  ## Run the whole job on simulated tracks
 test: install .venv/.extra-test .venv/.extra-motifs  ## The quick tests
 	$(BIN)/pytest -n 2 --dist loadscope
 
-test-slow: install .venv/.extra-test  ## Whole studies on real data
+test-slow: install .venv/.extra-test .venv/.extra-motifs  ## Whole studies on real data
 	$(BIN)/pytest -m "slow and not services"
 
-test-services: install $(addprefix .venv/.extra-,test motifs s3 slurm kubernetes)  ## Needs .ci/install-services
+test-services: install $(addprefix .venv/.extra-,test bench motifs s3 slurm kubernetes)
 	$(BIN)/pytest -m services
 
 test-install: install .venv/.extra-lint  ## The wheel, and an install from git
@@ -23,8 +23,9 @@ lint: install .venv/.extra-lint .venv/.extra-motifs
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: install  ## Speed and memory beside other tools
-	$(BIN)/python -m benchmarks.speed
+bench: install .venv/.extra-bench  ## Speed and memory beside other tools
+	sh benchmarks/install-peers
+	$(BIN)/python -m benchmarks.speed $(BENCH)
 
 install: .venv/.installed
 

@@ -61,9 +61,7 @@ def measure_run(study: Path, out: Path) -> None:
         raise SystemExit(client.returncode)
     timings = json.loads((out / "run.json").read_text())["timings"]
     print(f"Whole run: {time.perf_counter() - began:.0f} s; stages, in seconds: {timings}")
-    print(
-        f"Processor time: {sum(busy.values()):.0f} s, of which the client's {busy[client.pid]:.0f} s"
-    )
+    print(f"Processor time: {sum(busy.values()):.0f} s; the client: {busy[client.pid]:.0f} s")
     print(f"Peak memory of the client and scheduler: {peak / 1e6:.0f} MB")
     store = megabytes(out / "store")
     print(f"Store: {store:.0f} MB; results: {megabytes(out) - store:.0f} MB")

@@ -75,8 +75,8 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     add("--data", type=Path, help="real data, with budden2015/, for the scans and the search")
     add(
         "--python312",
-        default=os.environ.get("PYTHON312", "python3.12"),
-        help="the interpreter for deepTools ($PYTHON312, else python3.12)",
+        default=".bench/python/bin/python3.12",
+        help="the interpreter for deepTools (the one from benchmarks/install-peers)",
     )
     return parser.parse_args(arguments)
 

@@ -1,12 +1,14 @@
 """What every track reader gives and the store keeps. Positions are 0-based, intervals half-open."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from promotree.pipeline.regions import Regions
 
 Kind = Literal["coverage", "reads", "peaks", "calls", "levels"]
 
@@ -85,6 +87,13 @@ class Header:
     """Otherwise, the chromosomes of the first rows."""
 
 
+class Prior(NamedTuple):
+    """The track that weights a motif's sites: its file, and how to read some regions of it."""
+
+    path: Path
+    read: Callable[[Regions], Track]
+
+
 @dataclass(frozen=True)
 class ReadOptions:
     """The settings that change what is taken from a file."""
@@ -95,8 +104,7 @@ class ReadOptions:
     """The motif to take from a file of several."""
     genome: Path | None = None
     """The FASTA in which to look for a motif."""
-    prior: Path | None = None
-    """The track that weights a motif's sites."""
+    prior: Prior | None = None
     motif_p: float = 1e-4
     prior_alpha: float = 1.0
     prior_beta: float = 10_000.0

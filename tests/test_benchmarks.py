@@ -1,4 +1,3 @@
-import os
 import shutil
 import subprocess
 import sys
@@ -35,9 +34,9 @@ def test_a_tool_that_fails_or_is_missing_stops_the_benchmark():
 
 @pytest.mark.services
 def test_a_tiny_run_agrees_with_every_peer():
-    for program in "featureCounts", "bedtools", os.environ.get("PYTHON312", "python3.12"):
+    for program in "featureCounts", "bedtools", ROOT / ".bench/python/bin/python3.12":
         if shutil.which(program) is None:
-            unavailable(f"{program} is not installed")
+            unavailable(f"{program} is not installed; run benchmarks/install-peers")
     command = [sys.executable, "-m", "benchmarks.speed", "--tiny"]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=1500)
     assert done.returncode == 0, done.stderr

@@ -23,6 +23,7 @@ from promotree.pipeline.inputs.sources import (
 )
 from promotree.pipeline.inputs.tables import TableColumn, load_tables
 from promotree.pipeline.readers.formats import describe, read_track
+from promotree.pipeline.readers.motifs import Scanner
 from promotree.pipeline.regions import Regions
 from promotree.pipeline.store.store import Store
 from promotree.pipeline.study.model import Study
@@ -152,6 +153,9 @@ def _check_tracks(
             if not files.is_remote(sample.path):
                 header = describe(Path(sample.path), source.format, source.role)
                 summary = header.summary
+                if source.genome:  # a scanner checks its motif and settings as it is made
+                    genome = Path(source.genome.location)
+                    Scanner(Path(sample.path), replace(source.options, genome=genome))
                 if annotated:
                     reference = reference.check_lengths(header.lengths, sample.path)
                     _check_first_rows(source, header.names, reference)

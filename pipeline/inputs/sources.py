@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from pathlib import Path
+from functools import partial
 
 from promotree.pipeline import files
 from promotree.pipeline.errors import InputError
@@ -13,6 +13,7 @@ from promotree.pipeline.readers.formats import (
     TRACK_FORMATS,
     Role,
     kind_of,
+    read_track,
     recognise,
     recognise_name,
 )
@@ -27,7 +28,7 @@ from promotree.pipeline.study.names import (
     suggest,
 )
 from promotree.pipeline.study.sheet import Sample
-from promotree.pipeline.tracks import Kind, ReadOptions
+from promotree.pipeline.tracks import Kind, Prior, ReadOptions
 
 _MOTIF_FORMATS = ("meme", "jaspar")
 
@@ -41,7 +42,7 @@ class Source:
     role: Role
     options: ReadOptions
     genome: InputFile | None = None
-    prior: InputFile | None = None
+    prior: "Source | None" = None
 
     @property
     def kind(self) -> Kind:
@@ -52,13 +53,18 @@ class Source:
     def fetch(self) -> Iterator[tuple[files.LocalFile, ReadOptions]]:
         """Have the file and its companions on this machine."""
         with ExitStack() as stack:
-
-            def local(file: InputFile) -> files.LocalFile:
-                return stack.enter_context(files.local_copy(file.location, file.checksum))
-
-            genome: Path | None = local(self.genome).path if self.genome else None
-            prior: Path | None = local(self.prior).path if self.prior else None
-            yield local(self.file), replace(self.options, genome=genome, prior=prior)
+            options = self.options
+            if self.genome:
+                genome = stack.enter_context(files.local_copy(self.genome.location))
+                options = replace(options, genome=genome.path)
+            if self.prior:
+                file, own = stack.enter_context(self.prior.fetch())
+                read = partial(read_track, file.path, self.prior.format, "signal", options=own)
+                options = replace(options, prior=Prior(file.path, read))
+            yield (
+                stack.enter_context(files.local_copy(self.file.location, self.file.checksum)),
+                options,
+            )
 
 
 @dataclass(frozen=True)
@@ -141,7 +147,7 @@ def track_source(sample: Sample, format: str, study: Study) -> Source:
     return replace(source, options=options, genome=genome, prior=_prior(sample, study))
 
 
-def _prior(sample: Sample, study: Study) -> InputFile | None:
+def _prior(sample: Sample, study: Study) -> Source | None:
     """The track, of the same cell line, that a motif's row names as its prior."""
     if sample.prior is None:
         return None
@@ -153,7 +159,11 @@ def _prior(sample: Sample, study: Study) -> InputFile | None:
             cause, study.sheet, sample.line, suggest(sample.prior, (o.feature for o in line))
         )
     chosen = next((other for other in named if other.replicate == sample.replicate), named[0])
-    return InputFile.at(chosen.path, chosen.checksum)
+    format = track_format(chosen, study.sheet)
+    if format is None or format in _MOTIF_FORMATS or chosen.feature == METHYLATION:
+        cause = f"the prior, {chosen.feature}, is not coverage, peaks or reads"
+        raise InputError(cause, study.sheet, sample.line, "Name a track such as H3K4me3 or DNase")
+    return track_source(chosen, format, study)
 
 
 def name_features(

@@ -1,8 +1,6 @@
 """Predicted binding: the sites of a motif in a genome, scored as FIMO scores them."""
 
 from collections.abc import Iterator
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -60,22 +58,9 @@ def scan_motif(path: Path, keep: Regions, options: ReadOptions) -> Track:
             )
     if options.prior:
         summits = {name: sites[name]["summit"] for name in matched}
-        read = partial(_read_prior, options.prior, options)
-        for name, gain in prior_gains(options.prior, read, lengths, summits, options).items():
+        for name, gain in prior_gains(options.prior, lengths, summits, options).items():
             sites[name]["value"] += gain
     return Track("peaks", [(ours, sites[name]) for name, ours in matched.items()])
-
-
-def _read_prior(path: Path, options: ReadOptions, genome: Regions) -> Track:
-    # The table of formats lists this module, so it cannot be imported before this one is.
-    from promotree.pipeline.readers import formats
-
-    format = formats.recognise(path, "signal")
-    if format is None:
-        raise InputError(
-            "is a gene table", path, remedy="As a prior, give coverage, peaks or reads"
-        )
-    return formats.read_track(path, format, "signal", genome, replace(options, prior=None))
 
 
 def log_odds(motif: Motif) -> NDArray[np.int64]:

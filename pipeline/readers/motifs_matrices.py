@@ -1,4 +1,4 @@
-"""Motif matrices from MEME, JASPAR and TRANSFAC files."""
+"""Motif matrices from MEME and JASPAR files."""
 
 import io
 import re
@@ -18,7 +18,7 @@ BASES = "ACGT"
 _UNIFORM = np.full(4, 0.25)
 # What MEME assumes of a matrix that does not say how many sites it was made from.
 _DEFAULT_SITES = 20
-_EXPORT_AGAIN = "Give a DNA motif as MEME, JASPAR or TRANSFAC writes it"
+_EXPORT_AGAIN = "Give a DNA motif as MEME or JASPAR writes it"
 
 Lines = list[tuple[int, str]]
 
@@ -81,32 +81,27 @@ def missing_extra(path: Path) -> InputError:
 
 
 def _read_counts(path: Path, text: list[str]) -> list[Motif]:
-    """JASPAR's matrices, with or without a title, and TRANSFAC's."""
+    """JASPAR's matrices, with or without a title."""
     try:
         from Bio import motifs as biopython
     except ImportError:
         raise missing_extra(path) from None
-    layout, expected = "transfac", sum(line[:2] in ("P0", "PO") for line in text)
-    if not expected:
-        layout, expected = "jaspar", sum(line[0] == ">" for line in text) or min(len(text), 1)
+    expected = sum(line[0] == ">" for line in text) or min(len(text), 1)
     try:
         file = io.StringIO("\n".join(text))
-        parsed = biopython.parse(file, layout, strict=False)  # type: ignore[no-untyped-call]
+        parsed = biopython.parse(file, "jaspar")  # type: ignore[no-untyped-call]
         records = [record for record in parsed if record.counts]
         matrices = [np.array([record.counts[base] for base in BASES]).T for record in records]
     except Exception as error:  # Biopython raises several kinds, plain Exception among them.
         cause = f"is not a motif's matrix of counts ({str(error)[:80]})"
         raise InputError(cause, path, remedy=_EXPORT_AGAIN) from None
     rows = sum(line[0] != ">" for line in text)
-    if len(records) != expected or (layout == "jaspar" and rows != 4 * expected):
+    if len(records) != expected or rows != 4 * expected:
         raise InputError("a motif lacks its one row for each base", path, remedy=_EXPORT_AGAIN)
 
     motifs = []
     for record, counts in zip(records, matrices, strict=True):
-        if layout == "jaspar":
-            names = _names([record.matrix_id, record.name]) or (path.stem,)
-        else:
-            names = _names([record.get("AC"), record.get("ID")]) or (path.stem,)
+        names = _names([record.matrix_id, record.name]) or (path.stem,)
         if not (np.isfinite(counts).all() and (counts >= 0).all() and counts.sum(axis=1).all()):
             cause = f"{names[0]} has a negative count, or a position without any"
             raise InputError(cause, path, remedy="Give counts or probabilities, not log odds")

@@ -1,27 +1,25 @@
 """Weight motif sites by a tissue's track, as MEME's create-priors does (Cuellar-Partida 2012)."""
 
-from collections.abc import Callable, Mapping
-from pathlib import Path
+from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import NDArray
 
 from promotree.pipeline.errors import InputError
 from promotree.pipeline.regions import Positions, Regions
-from promotree.pipeline.tracks import Kind, ReadOptions, Rows, Track
+from promotree.pipeline.tracks import Kind, Prior, ReadOptions, Rows
 
 # A read counts at one base, its nucleosome's middle; as signal it covers the nucleosome.
 _HALF_NUCLEOSOME = 73
 
 
 def prior_gains(
-    path: Path,
-    read: Callable[[Regions], Track],
+    prior: Prior,
     lengths: Mapping[str, int],
     summits: Mapping[str, Positions],
     options: ReadOptions,
 ) -> dict[str, NDArray[np.float64]]:
-    """The bits that each site gains from the track at `path`, over what a flat track would give.
+    """The bits that each site gains from the track, over what a flat track would give.
 
     `lengths` is the whole genome: the track is read and normalised over all of it, so that a
     site's score does not depend on which regions were scanned.
@@ -34,7 +32,7 @@ def prior_gains(
             remedy="Set it above 1 and far below the genome's length",
         )
     whole = {chrom: (np.array([0]), np.array([size])) for chrom, size in lengths.items() if size}
-    track = read(Regions(whole))
+    path, track = prior.path, prior.read(Regions(whole))
 
     signal = {chrom: np.zeros(len(positions)) for chrom, positions in summits.items()}
     total = highest = 0.0

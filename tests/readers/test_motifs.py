@@ -13,8 +13,9 @@ from hypothesis import strategies as st
 
 from promotree.pipeline.errors import InputError
 from promotree.pipeline.readers import fimo, motifs, motifs_matrices
+from promotree.pipeline.readers.formats import read_track, recognise
 from promotree.pipeline.regions import Regions
-from promotree.pipeline.tracks import COLUMNS, ReadOptions
+from promotree.pipeline.tracks import COLUMNS, Prior, ReadOptions
 
 CONSENSUS = "TGACGCAT"
 COUNTS = np.random.default_rng(0).integers(0, 5, (8, 4)) + [
@@ -206,7 +207,6 @@ def test_a_motif_is_chosen_by_id_or_name(scan, tmp_path):
     [
         ("MA0099.3.jaspar", ("MA0099.3", "FOS::JUN"), 10, [592, 111, 257, 40]),
         ("SRF.pfm", ("SRF",), 12, [2, 1, 39, 4]),
-        ("MA0056.1.transfac", ("MA0056.1", "MZF1"), 6, [3, 5, 4, 8]),
         ("example.meme", ("motif",), 10, [0.00202, 3.48659, 53.0595, 43.4519]),
         ("minimal_test.meme", ("IFXA_no_nsites_no_evalue",), 18, [4.28572, 0, 0, 15.71428]),
     ],
@@ -253,6 +253,11 @@ def test_a_bad_motif_is_refused(scan, tmp_path, text, message):
         scan(path=tmp_path / "m.txt")
 
 
+def as_prior(path):
+    format = recognise(path, "signal")
+    return Prior(path, lambda keep: read_track(path, format, "signal", keep, ReadOptions()))
+
+
 def write_prior(folder, kind):
     """A track, and its value at each base of the genome's two chromosomes."""
     y = {"chr1": np.zeros(SIZE), "chr2": np.zeros(4000)}
@@ -284,13 +289,13 @@ def test_the_prior_equals_its_definition_base_by_base(scan, tmp_path, kind):
     chance, flat = alpha * beta * f / f.sum(), alpha * beta / n
     gain = np.log2(chance / (1 - chance)) - np.log2(flat / (1 - flat))
     expected = [[start, end, bits + gain[int(start) + 4]] for start, end, bits in scan()["chr1"]]
-    np.testing.assert_allclose(scan(prior=path, prior_alpha=alpha)["chr1"], expected)
+    np.testing.assert_allclose(scan(prior=as_prior(path), prior_alpha=alpha)["chr1"], expected)
 
 
 def test_a_flat_prior_changes_nothing(scan, tmp_path):
     path = tmp_path / "flat.bedGraph"
     path.write_text(f"chr1\t0\t{SIZE}\t2.5\nchr2\t0\t4000\t2.5\n")
-    np.testing.assert_allclose(scan(prior=path)["chr1"], scan()["chr1"])
+    np.testing.assert_allclose(scan(prior=as_prior(path))["chr1"], scan()["chr1"])
 
 
 @pytest.mark.parametrize(
@@ -301,7 +306,7 @@ def test_a_prior_that_makes_no_probability_is_refused(scan, tmp_path, value, bet
     path = tmp_path / "prior.bedGraph"
     path.write_text(f"track type=bedGraph\nchr1\t0\t500\t{value}\nchr1\t500\t900\t0\n")
     with pytest.raises(InputError, match=message):
-        scan(prior=path, prior_beta=beta)
+        scan(prior=as_prior(path), prior_beta=beta)
 
 
 FIMO = (
