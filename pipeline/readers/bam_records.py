@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from promotree.pipeline import limits
 from promotree.pipeline.errors import InputError
+from promotree.pipeline.readers.overlap import read_ahead
 from promotree.pipeline.readers.text_lines import FETCH_AGAIN, check_bgzip_end, chunks
 
 MAGIC = b"BAM\1"
@@ -117,6 +118,7 @@ class Bam:
 
     def records(self) -> Iterator[Records]:
         """All records, in the file's order."""
+        self._chunks = read_ahead(self._chunks)
         while True:
             if self._offset == len(self._data):
                 self._data, self._offset = next(self._chunks, b""), 0

@@ -14,6 +14,7 @@ from pyarrow import csv
 
 from promotree.pipeline import limits
 from promotree.pipeline.errors import InputError
+from promotree.pipeline.readers.overlap import map_ahead
 from promotree.pipeline.readers.text_lines import (
     Head,
     LongLineError,
@@ -120,10 +121,16 @@ class Text:
         """The file's rows, which must all be equally wide."""
         path = self.head.path
         check_bgzip_end(path)
+
+        def parse(block: bytes) -> tuple[bytes, pa.Table | None]:
+            return block, _parse_regular(block, self.head.width, fields)
+
+        parsed = (
+            map_ahead(parse, blocks(path), threads=2) if self.whole else map(parse, blocks(path))
+        )
         line = 1
         try:
-            for block in blocks(path):
-                table = _parse_regular(block, self.head.width, fields)
+            for block, table in parsed:
                 if table is not None:
                     yield _batch(path, range(line, line + len(table)), table, fields)
                     line += len(table)
@@ -200,7 +207,6 @@ def _read_csv(block: bytes, width: int, fields: Fields, integer: pa.DataType) ->
     names = {index: name for name, (index, _) in fields.items()}
     return csv.read_csv(
         pa.BufferReader(block),
-        # Dask runs a worker on each core, so threads here would only compete with them.
         csv.ReadOptions(
             use_threads=False,
             block_size=len(block) + 1,

@@ -12,8 +12,6 @@ from dask.task_spec import DataNode, Task, TaskRef
 
 from promotree.pipeline.inputs.check import Inputs
 from promotree.pipeline.scoring.graph import Graph, ScorePlan
-from promotree.pipeline.scoring.ranges import Floats
-from promotree.pipeline.scoring.tasks import TrackScores
 from promotree.pipeline.study.names import EXPRESSION, EXPRESSION_READS, RESPONSES
 
 
@@ -48,22 +46,18 @@ def coordinates(inputs: Inputs) -> dict[str, Any]:
     }
 
 
-def score_dataset(plan: ScorePlan, workers: int = 1) -> xr.Dataset:
+def score_dataset(plan: ScorePlan) -> xr.Dataset:
     """The scores, a Dask chunk for each cell line, feature and replicate. Nothing is computed."""
     inputs = plan.inputs
-    rows: dict[tuple[str, str, str], tuple[Any, ...]] = {
-        (slot.cell_line, slot.feature, slot.replicate): (
-            _row,
-            TaskRef(plan.key(slot.job)),
-            slot.row,
-        )
+    rows: dict[tuple[str, str, str], TaskRef | DataNode] = {
+        (slot.cell_line, slot.feature, slot.replicate): TaskRef(plan.key(slot.name))
         for slot in plan.slots
     }
     for column in inputs.tables:
         values = DataNode(None, column.values.reindex(inputs.genes.index).to_numpy())
         sample = column.sample
-        rows[sample.cell_line, sample.feature, sample.replicate] = np.asarray, values
-    coords, graph = coordinates(inputs), plan.graph(workers)
+        rows[sample.cell_line, sample.feature, sample.replicate] = values
+    coords, graph = coordinates(inputs), plan.graph()
     present = {feature for _, feature, _ in rows} | {"score"}
     return xr.Dataset(
         {
@@ -81,7 +75,7 @@ def score_dataset(plan: ScorePlan, workers: int = 1) -> xr.Dataset:
 
 def _array(
     variable: str,
-    rows: Mapping[tuple[str, str, str], tuple[Any, ...]],
+    rows: Mapping[tuple[str, str, str], TaskRef | DataNode],
     labels: Sequence[Sequence[str]],
     graph: Graph,
 ) -> da.Array:
@@ -89,14 +83,9 @@ def _array(
     shape = (1,) * len(outer) + (len(genes),)
     if not all(map(len, outer)):
         return da.empty([len(names) for names in labels])  # type: ignore[no-any-return]
-    blocks = dict(graph)
+    blocks, missing = dict(graph), Task(None, np.full, len(genes), np.nan)
     for place in product(*map(enumerate, outer)):
         index, (line, *feature, replicate) = zip(*place, strict=True)
-        row = rows.get((line, *(feature or [variable]), replicate), (np.full, len(genes), np.nan))
-        blocks[name, *index, 0] = Task((name, *index, 0), np.reshape, Task(None, *row), shape)
+        row = rows.get((line, *(feature or [variable]), replicate), missing)
+        blocks[name, *index, 0] = Task((name, *index, 0), np.reshape, row, shape)
     return da.Array(blocks, name, [*((1,) * len(names) for names in outer), shape[-1:]], float)
-
-
-def _row(scores: TrackScores, row: int) -> Floats:
-    values: Floats = scores.values[row]
-    return values

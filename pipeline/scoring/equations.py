@@ -31,8 +31,7 @@ def coverage_sum(runs: Rows, at: Windows, _: Scoring) -> Floats:
 def coverage_decay(runs: Rows, at: Windows, scoring: Scoring) -> Floats:
     """Each base's value times exp(-|d| / decay length)."""
     before, total = _decay_integral(scoring.reach, scoring.decay_length)
-    start, end = runs["start"].astype(np.intp), runs["end"].astype(np.intp)
-    value = runs["value"].astype(np.float64)
+    start, end, value = runs["start"], runs["end"], runs["value"]
     first, last = _overlapping(runs["start"], runs["end"], at)
     sums = np.zeros(len(first))
     columns = first, last, at.low, at.high, at.tss - scoring.reach
@@ -40,11 +39,11 @@ def coverage_decay(runs: Rows, at: Windows, scoring: Scoring) -> Floats:
         table = before[low - origin : high - origin + 1]
         weight = table.take(end[i:j] - low, mode="clip")
         weight -= table.take(start[i:j] - low, mode="clip")
-        sums[gene] = value[i:j] @ weight
+        sums[gene] = weight.dot(value[i:j])
     tss = Windows(np.maximum(at.low, at.tss), np.minimum(at.high, at.tss + 1), at.tss)
     run, past = _overlapping(runs["start"], runs["end"], tss)
     covered = (run < past) & (tss.low < tss.high)
-    sums[covered] += total * value[run[covered]]
+    sums[covered] += total * value[run[covered]].astype(np.float64)
     return sums
 
 

@@ -15,7 +15,6 @@ from dask.typing import Key
 from promotree.pipeline import files
 from promotree.pipeline.inputs.check import Inputs
 from promotree.pipeline.inputs.sources import Source, TrackSample
-from promotree.pipeline.regions import Regions
 from promotree.pipeline.scoring import tasks
 from promotree.pipeline.scoring.equations import EQUATIONS
 from promotree.pipeline.scoring.tasks import GeneChunk, TrackJob
@@ -31,18 +30,20 @@ Graph = dict[Key, Any]
 
 @dataclass(frozen=True)
 class Slot:
-    """Where a feature of a cell line and replicate is found: a row of a job's scores."""
+    """A feature of a cell line and replicate, and how it is had from a track."""
 
     cell_line: str
     feature: str
     replicate: str
-    job: TrackJob
-    row: int
+    source: Source
+    scoring: Scoring
+    name: str
+    """Of its scores in the store."""
 
 
 @dataclass(frozen=True)
 class ScorePlan:
-    """The jobs that score a study's tracks. Making one reads no track and computes nothing."""
+    """The tasks that score a study's tracks. Making one reads no track and computes nothing."""
 
     inputs: Inputs
     store: Store
@@ -50,79 +51,84 @@ class ScorePlan:
 
     @cached_property
     def slots(self) -> list[Slot]:
-        """Every score. A file that several rows name is one job, read and decoded once."""
-        settings = self.inputs.study.settings
-        wanted = [(track, dict(scorings_of(track, settings))) for track in self.inputs.tracks]
-        by_source: dict[Source, set[Scoring]] = defaultdict(set)
-        for track, scorings in wanted:
-            by_source[track.source].update(scorings.values())
-        jobs = {s: TrackJob(s, tuple(sorted(by_source[s], key=repr))) for s in by_source}
-        return [
-            Slot(
-                track.sample.cell_line, feature, track.sample.replicate, job, job.scorings.index(s)
-            )
-            for track, scorings in wanted
-            for job in [jobs[track.source]]
-            for feature, s in scorings.items()
-        ]
+        """Every score that comes from a track."""
+        inputs, slots = self.inputs, []
+        genes = fingerprint(inputs.genes.filter(["chrom", *Loci._fields]))
+        for track in inputs.tracks:
+            line, replicate, source = track.sample.cell_line, track.sample.replicate, track.source
+            for feature, scoring in scorings_of(track, inputs.study.settings):
+                name = f"scores/{fingerprint(source, scoring, genes)}"
+                slots.append(Slot(line, feature, replicate, source, scoring, name))
+        return slots
 
     @cached_property
-    def names(self) -> dict[TrackJob, str]:
-        """The name of each job's scores in the store."""
-        if not self.slots:
-            return {}
-        genes = fingerprint(self.inputs.genes[["chrom", *Loci._fields]])
-        jobs = dict.fromkeys(slot.job for slot in self.slots)
-        return {job: f"scores/{fingerprint(job, genes)}" for job in jobs}
-
-    @cached_property
-    def pending(self) -> list[TrackJob]:
-        """The jobs whose scores the store does not hold."""
+    def jobs(self) -> dict[Key, TrackJob]:
+        """What the store lacks. A file that several rows name is one job, read and decoded once."""
         held = {f"scores/{name}" for name in (self.store.folder / "scores").names()}
-        return [job for job, name in self.names.items() if f"{name}.parquet" not in held]
-
-    def key(self, job: TrackJob) -> Key:
-        """The key of a job's TrackScores in the graph."""
-        return "scores", self._token, self.names[job]
-
-    def regions(self, job: TrackJob) -> Regions:
-        """The part of the genome that a job needs."""
-        if job.extent not in self._regions:
-            radius, bodies = job.extent
-            self._regions[job.extent] = regions_near(self.inputs.genes, radius, bodies=bodies)
-        return self._regions[job.extent]
+        lacking: dict[Source, dict[str, Scoring]] = defaultdict(dict)
+        for slot in self.slots:
+            if f"{slot.name}.parquet" not in held:
+                lacking[slot.source][slot.name] = slot.scoring
+        return {
+            ("scores", self._token, number): TrackJob(source, scorings)
+            for number, (source, scorings) in enumerate(lacking.items())
+        }
 
     def graph(self, workers: int = 1) -> Graph:
-        """The tasks of all jobs. With fewer tracks than workers, bigWigs are read in parts."""
+        """Every job's tasks, and under each slot's `key` its scores, (genes,).
+
+        With fewer jobs than workers, a local bigWig is read in parts.
+        """
         graph: Graph = {
-            self.key(job): Task(self.key(job), tasks.load_scores, self.store, name)
-            for job, name in self.names.items()
+            self.key(name): Task(self.key(name), tasks.load_values, self.store, name)
+            for name in (slot.name for slot in self.slots)
         }
-        for job in self.pending:
+        for number, (key, job) in enumerate(self.jobs.items()):
             local = not files.is_remote(job.source.file.location)
             divisible = local and job.source.format == "bigwig" and job.source.role == "signal"
-            parts = max(1, workers // len(self.pending)) if divisible else 1
-            graph.update((node.key, node) for node in self._nodes(job, parts))
+            parts = max(1, workers // len(self.jobs)) if divisible else 1
+            graph.update((node.key, node) for node in self._nodes(key, number, job, parts))
         return graph
 
-    def _nodes(self, job: TrackJob, parts: int) -> Iterator[GraphNode]:
-        store, source, token, name = self.store, job.source, self._token, self.names[job]
-        keep = DataNode(("regions", token, *map(int, job.extent)), self.regions(job))
+    def key(self, name: str) -> Key:
+        """The key of a slot's scores in the graph."""
+        return "values", self._token, name
+
+    def _nodes(self, key: Key, number: int, job: TrackJob, parts: int) -> Iterator[GraphNode]:
+        store, source, token, keep = self.store, job.source, self._token, self._keep(job)
         reads = [
             Task(
-                ("read", token, name, part, parts),
+                ("read", token, number, part),
                 tasks.read_part,
                 *(store, source, keep.ref(), self._reference.ref(), part, parts),
             )
             for part in range(parts)
         ]
-        track = Task(("track", token, name), tasks.finish, store, source, keep.ref(), *_refs(reads))
+        track = Task(
+            ("track", token, number), tasks.finish, store, source, keep.ref(), *_refs(reads)
+        )
         chunks = [
-            Task(("score", token, name, i), tasks.score_chunk, store, job, track.ref(), genes.ref())
+            Task(
+                ("score", token, number, i), tasks.score_chunk, store, job, track.ref(), genes.ref()
+            )
             for i, genes in enumerate(self._chunks)
         ]
         yield from (keep, self._reference, *self._chunks, *reads, track, *chunks)
-        yield Task(self.key(job), tasks.save_scores, store, name, track.ref(), *_refs(chunks))
+        yield Task(key, tasks.save_scores, store, job, track.ref(), *_refs(chunks))
+        for name in job.scorings:
+            yield Task(self.key(name), tasks.load_values, store, name, TaskRef(key))
+
+    def _keep(self, job: TrackJob) -> DataNode:
+        """The part of the genome that a job needs, and at least the window, for the profiles."""
+        scorings, window = job.scorings.values(), self.inputs.study.settings.window
+        radius = max(window, *(scoring.radius for scoring in scorings))
+        bodies = any(scoring.region == "body" for scoring in scorings)
+        key = "regions", self._token, radius, int(bodies)
+        if key not in self._regions:
+            self._regions[key] = DataNode(
+                key, regions_near(self.inputs.genes, radius, bodies=bodies)
+            )
+        return self._regions[key]
 
     @cached_property
     def _token(self) -> str:
@@ -130,7 +136,7 @@ class ScorePlan:
         return uuid.uuid4().hex
 
     @cached_property
-    def _regions(self) -> dict[tuple[int, bool], Regions]:
+    def _regions(self) -> dict[Key, DataNode]:
         return {}
 
     @cached_property
@@ -148,11 +154,16 @@ def _refs(nodes: list[Task]) -> list[TaskRef]:
 
 
 def scorings_of(track: TrackSample, study: Settings) -> Iterator[tuple[str, Scoring]]:
-    """How each of a track's features is scored. Levels without depth give no MMFR or SMRR."""
+    """How each of a track's features is scored. Levels without depth give no MMFR or SMRR.
+
+    A setting that does not bear on a score keeps its default, so that changing it spoils no cache.
+    """
     settings = study.for_feature(track.sample.feature)
     for feature, (score, region) in track.features.items():
         if score in EQUATIONS[track.source.kind]:
-            scoring = Scoring(score, region, settings.window)
+            scoring = Scoring(score, region)
+            if score != "decay":
+                scoring = replace(scoring, window=settings.window)
             if score in ("decay", "SMRR"):
                 scoring = replace(scoring, decay_length=settings.decay_length)
             if score == "decay":

@@ -19,13 +19,13 @@ _PAIRS_AT_ONCE = 1 << 20
 
 def range_sums(values: NDArray[Any], first: Indices, last: Indices) -> Floats:
     """`values[first[g]:last[g]].sum()` for each g."""
-    padded = np.empty(len(values) + 1)
-    padded[:-1], padded[-1] = values, 0
+    if last.max(initial=0) >= len(values):
+        values = np.append(values, 0)  # reduceat takes no index past the end
     # reduceat also sums from each range's end to the next one's start; order keeps that short.
     filled = np.flatnonzero(first < last)
     filled = filled[first[filled].argsort()]
-    sums = np.zeros(len(first))
-    sums[filled] = np.add.reduceat(padded, np.c_[first[filled], last[filled]].ravel())[::2]
+    sums, edges = np.zeros(len(first)), np.c_[first[filled], last[filled]].ravel()
+    sums[filled] = np.add.reduceat(values.astype(np.float64, copy=False), edges)[::2]
     return sums
 
 

@@ -27,31 +27,16 @@ GeneChunk = Mapping[str, tuple[Indices, Loci]]
 
 @dataclass(frozen=True)
 class TrackJob:
-    """A source, and every way in which the study scores it."""
+    """A source, and the scores to compute from it, by their names in the store."""
 
     source: Source
-    scorings: tuple[Scoring, ...]
-
-    @property
-    def extent(self) -> tuple[int, bool]:
-        """How far from a TSS its scores reach, and whether they need gene bodies."""
-        radius = max(max(scoring.radius, scoring.window) for scoring in self.scorings)
-        return radius, any(scoring.region == "body" for scoring in self.scorings)
+    scorings: Mapping[str, Scoring]
 
 
 class Ingested(NamedTuple):
     """A track in the store, and whether this run had to read its file."""
 
     track: StoredTrack
-    read: bool
-
-
-class TrackScores(NamedTuple):
-    """The scores of a job."""
-
-    values: Floats
-    """(scorings, genes)"""
-    checksum: str
     read: bool
 
 
@@ -141,28 +126,33 @@ def score_chunk(
         c: np.full((len(job.scorings), len(genes)), absent) for c, (genes, _) in chunk.items()
     }
     for chrom, rows in store.read(track, chunk):
-        for values, scoring in zip(scores[chrom], job.scorings, strict=True):
+        for values, scoring in zip(scores[chrom], job.scorings.values(), strict=True):
             values[:] = score_genes(track.kind, rows, chunk[chrom][1], scoring, track.reads)
     return np.concatenate([genes for genes, _ in chunk.values()]), np.hstack(list(scores.values()))
 
 
 def save_scores(
-    store: Store, name: str, ingested: Ingested, *chunks: tuple[Indices, Floats]
-) -> TrackScores:
-    """Put the chunks in the study's order of genes, and cache them."""
+    store: Store, job: TrackJob, ingested: Ingested, *chunks: tuple[Indices, Floats]
+) -> bool:
+    """Cache a job's scores in the study's order of genes, and tell whether its file was read."""
     genes, scores = (np.hstack(pieces) for pieces in zip(*chunks, strict=True))
-    values = scores[:, genes.argsort()]
-    frame = pd.DataFrame(values.T).rename(columns=str)
-    frame.attrs["checksum"] = ingested.track.checksum
-    store.save(name, frame)
-    return TrackScores(values, ingested.track.checksum, ingested.read)
+    for name, values in zip(job.scorings, scores[:, genes.argsort()], strict=True):
+        frame = pd.DataFrame({"score": values})
+        frame.attrs["checksum"] = ingested.track.checksum
+        store.save(name, frame)
+    return ingested.read
 
 
-def load_scores(store: Store, name: str) -> TrackScores:
-    """Scores that an earlier run cached."""
+def load_scores(store: Store, name: str) -> pd.DataFrame:
+    """Cached scores, with the checksum of their file in `attrs`."""
     frame = store.load(name)
     if frame is None:
         store.folder.remove(f"{name}.parquet")
         cause = "held damaged scores, which are now removed"
         raise InputError(cause, store.folder.location, remedy="Run again")
-    return TrackScores(frame.to_numpy().T, frame.attrs["checksum"], read=False)
+    return frame
+
+
+def load_values(store: Store, name: str, *_saved: bool) -> Floats:
+    """Cached scores as (genes,). `_saved` only makes this task wait for the one that saves them."""
+    return load_scores(store, name)["score"].to_numpy()

@@ -15,6 +15,7 @@ from promotree.pipeline.analysis.profiles import ProfiledTrack
 from promotree.pipeline.analysis.selection import Selection
 from promotree.pipeline.errors import Problems
 from promotree.pipeline.results.exports import export_classes
+from promotree.pipeline.results.findings import count
 from promotree.pipeline.results.saved import model_file
 from promotree.pipeline.results.tables import append_rows, write_tsv
 from promotree.pipeline.scoring.graph import describe_scoring
@@ -39,9 +40,7 @@ def fit_models(
 ) -> dict[str, object]:
     """Draft every table and model, and give what run.json says of each fitted cell line."""
     client = session.client([])
-    advance = session.bar(
-        f"Fitting {len(selections)} cell line{'s' * (len(selections) > 1)}", len(selections)
-    )
+    advance = session.bar(f"Fitting {count(len(selections), 'cell line')}", len(selections))
     fitted: dict[str, object] = {}
     classes, transferables, problems = {}, [], Problems()
     with session.timed("fit"):

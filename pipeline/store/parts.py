@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import zarr
+from numcodecs import Blosc
 from numpy.typing import NDArray
 from zarr.codecs import BloscCodec, Crc32cCodec
 
@@ -14,6 +15,14 @@ from promotree.pipeline.folder import Folder
 from promotree.pipeline.tracks import COLUMNS, Kind, Rows, Track, no_rows
 
 CHUNK_ROWS = 1 << 19
+# From quick to slow: the library, and whether to shuffle bytes first.
+_COMPRESSORS: tuple[tuple[Literal["lz4", "zstd"], bool], ...] = (
+    ("lz4", True),
+    ("zstd", False),
+    ("zstd", True),
+)
+_SAMPLE_ROWS = 1 << 15
+_SPARE_BYTES_A_ROW = 0.2
 
 RowRanges = Mapping[str, tuple[int, int]]
 """For each chromosome, its first row and one past its last."""
@@ -92,12 +101,27 @@ def _create(group: zarr.Group, name: str, values: NDArray[Any]) -> "zarr.Array[A
         shape=values.shape,
         dtype=values.dtype,
         chunks=(max(1, min(CHUNK_ROWS, len(values))),),
-        compressors=[BloscCodec(cname="zstd", clevel=1, shuffle="shuffle"), Crc32cCodec()],
+        compressors=[_compressor(values), Crc32cCodec()],
         dimension_names=["row"],
         config={"write_empty_chunks": True},
     )
     array[:] = values
     return array
+
+
+def _compressor(values: NDArray[Any]) -> BloscCodec:
+    """The quickest way to compress that is about as good as the best, on the first values.
+
+    Counts scaled by a constant repeat whole, which shuffling their bytes would hide; ratios and
+    p-values do not repeat, and shrink only when shuffled.
+    """
+    sample = values[:_SAMPLE_ROWS]
+    sizes = [len(Blosc(name, 1, shuffle).encode(sample)) for name, shuffle in _COMPRESSORS]
+    enough = min(sizes) + _SPARE_BYTES_A_ROW * len(sample)
+    name, shuffle = next(
+        way for way, size in zip(_COMPRESSORS, sizes, strict=True) if size <= enough
+    )
+    return BloscCodec(cname=name, clevel=1, shuffle="shuffle" if shuffle else "noshuffle")
 
 
 class PartReader:
