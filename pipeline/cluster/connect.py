@@ -1,15 +1,17 @@
 """Give a Dask client with workers, whatever kind of cluster the user chose."""
 
+import logging
 import os
-import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from distributed import Client, KilledWorker
+from distributed.client import FutureCancelledError
+from distributed.comm.core import CommClosedError
 from distributed.scheduler import NoWorkerError
-from distributed.versions import VersionMismatchWarning
+from distributed.utils import silence_logging_cmgr
 
-from promotree.pipeline.cluster.local import local_cluster
+from promotree.pipeline.cluster.local import local_client
 from promotree.pipeline.cluster.profiles import Local, Slurm, load_profile
 from promotree.pipeline.errors import InputError
 
@@ -31,7 +33,9 @@ def connect(
     if workers is not None and workers < 1:
         raise InputError(f"{workers} workers can do no work", remedy="Ask for at least one")
     address = None if profile else scheduler or os.environ.get("DASK_SCHEDULER_ADDRESS")
-    with _joined(address, workers) if address else _started(profile, workers) as client:
+    opening = _joined(address, workers) if address else _started(profile, workers)
+    # Dask logs a traceback for each lost connection; the errors below say what matters.
+    with silence_logging_cmgr(logging.CRITICAL), opening as client:
         try:
             yield client
         except KilledWorker:
@@ -44,6 +48,11 @@ def connect(
                 "the cluster lost all its workers",
                 remedy="Check their time and memory limits and run again; finished tracks are kept",
             ) from None
+        except (FutureCancelledError, CommClosedError) as error:
+            raise InputError(
+                f"the connection to the cluster was lost ({getattr(error, 'reason', error)})",
+                remedy="Check the scheduler's log and run again; finished tracks are kept",
+            ) from None
 
 
 @contextmanager
@@ -52,7 +61,7 @@ def _started(name: str | None, workers: int | None) -> Iterator[Client]:
     if workers:
         profile = profile.model_copy(update={"workers": workers})
     if isinstance(profile, Local):
-        with local_cluster(profile) as local, Client(local) as client:
+        with local_client(profile) as client:
             yield client
         return
     if isinstance(profile, Slurm):
@@ -74,10 +83,7 @@ def _joined(address: str, workers: int | None) -> Iterator[Client]:
     seconds = _wait_seconds()
     with ExitStack() as stack:
         try:
-            with warnings.catch_warnings():
-                # What matters of the versions is checked before work starts, and said plainly.
-                warnings.simplefilter("ignore", VersionMismatchWarning)
-                client = stack.enter_context(Client(address))
+            client = stack.enter_context(Client(address))
         except (OSError, ValueError, TypeError, RuntimeError) as error:
             raise InputError(
                 f"the scheduler at {address} cannot be reached ({error.__cause__ or error})",

@@ -40,6 +40,9 @@ def kubernetes_cluster(profile: Kubernetes) -> Iterator[Cluster]:
                 self.shutdown_on_close = False  # Or it is tried again at exit.
                 raise
 
+        async def _wait_for_controller(self) -> None:
+            """Go by the pod alone: a race in the operator can leave a sound cluster `Pending`."""
+
     try:
         cluster = Bounded(
             custom_cluster_spec=cluster_spec(profile), namespace=profile.namespace, quiet=True

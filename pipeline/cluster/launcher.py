@@ -4,12 +4,13 @@ This module imports nothing heavy: call `warm_up` before the client's own import
 proceed side by side.
 """
 
+import atexit
 import multiprocessing
 import os
 import signal
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from multiprocessing import forkserver, resource_tracker
 
 # macOS's system libraries are not safe to use after a fork.
@@ -50,6 +51,15 @@ def warm_up(modules: Sequence[str] = ()) -> None:
             forkserver.ensure_running()
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+@atexit.register
+def _stop() -> None:
+    """After an early exit the launcher may still be importing, and would outlive us by seconds."""
+    process = forkserver._forkserver._forkserver_pid  # type: ignore[attr-defined]
+    if process and not multiprocessing.active_children():
+        with suppress(ProcessLookupError):
+            os.kill(process, signal.SIGKILL)
 
 
 @contextmanager

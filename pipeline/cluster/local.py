@@ -2,14 +2,15 @@
 
 import logging
 import os
+import signal
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import dask
 from dask.system import CPU_COUNT
-from distributed import LocalCluster, Nanny
+from distributed import Client, LocalCluster, Nanny
 from distributed.system import MEMORY_LIMIT
-from distributed.utils import silence_logging_cmgr
 
 from promotree.pipeline.cluster import launcher
 from promotree.pipeline.cluster.profiles import Local
@@ -46,15 +47,15 @@ def worker_count(profile: Local) -> int:
 
 
 @contextmanager
-def local_cluster(profile: Local) -> Iterator[LocalCluster]:
+def local_client(profile: Local) -> Iterator[Client]:
     """Start the workers. They end with this process, even if it is killed."""
     launcher.warm_up()
-    try:
-        with (
-            silence_logging_cmgr(logging.CRITICAL),
-            dask.config.set(_SETTINGS),
-            launcher.environment(launcher.WORKER_ENVIRONMENT),
-            LocalCluster(
+    with ExitStack() as stack:
+        stack.callback(scratch.sweep)
+        stack.enter_context(dask.config.set(_SETTINGS))
+        stack.enter_context(launcher.environment(launcher.WORKER_ENVIRONMENT))
+        with _interrupt_deferred():
+            cluster = LocalCluster(
                 n_workers=worker_count(profile),
                 threads_per_worker=1,
                 worker_class=_Nanny,
@@ -63,8 +64,22 @@ def local_cluster(profile: Local) -> Iterator[LocalCluster]:
                 scheduler_kwargs={"dashboard": False},
                 silence_logs=logging.CRITICAL,
                 env=dict(os.environ),  # The launcher's own may be out of date.
-            ) as cluster,
-        ):
-            yield cluster
+            )
+            client = stack.enter_context(Client(stack.enter_context(cluster)))
+        yield client
+
+
+@contextmanager
+def _interrupt_deferred() -> Iterator[None]:
+    """Hold back a first Ctrl-C until the block ends: a half-started cluster cannot be closed."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    usual = signal.getsignal(signal.SIGINT)
+    signal.signal(signal.SIGINT, lambda *_: signal.signal(signal.SIGINT, usual))
+    try:
+        yield
     finally:
-        scratch.sweep()
+        interrupted = signal.signal(signal.SIGINT, usual) is usual
+    if interrupted:
+        signal.raise_signal(signal.SIGINT)

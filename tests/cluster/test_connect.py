@@ -1,4 +1,6 @@
+import multiprocessing
 import os
+import signal
 import time
 
 import dask
@@ -7,6 +9,7 @@ import pytest
 import threadpoolctl
 
 from promotree.pipeline import files
+from promotree.pipeline.cluster import launcher, local
 from promotree.pipeline.cluster.connect import WAIT_VARIABLE, connect
 from promotree.pipeline.errors import InputError
 from promotree.pipeline.remote import web
@@ -84,3 +87,27 @@ def test_a_scheduler_without_workers_is_explained(processes, monkeypatch):
     monkeypatch.setenv(WAIT_VARIABLE, "0.2")
     with pytest.raises(InputError, match=r"no worker arrived within 0\.2 seconds"), connect():
         pass
+
+
+@pytest.mark.skipif(launcher.START_METHOD != "forkserver", reason="spawned workers need the guard")
+def test_a_script_needs_no_main_guard(processes):
+    (processes.folder / "script.py").write_text(
+        "from promotree.pipeline.cluster.connect import connect\n"
+        "def double(number): return 2 * number\n"
+        "with connect(workers=1) as client: print(client.submit(double, 21).result())\n"
+    )
+    assert processes.finish(processes.start("python", "script.py")) == "42\n"
+
+
+def test_ctrl_c_while_workers_start_leaves_none(monkeypatch):
+    def interrupted_count(profile):
+        signal.raise_signal(signal.SIGINT)
+        return 1
+
+    monkeypatch.setattr(local, "worker_count", interrupted_count)
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+    before = set(multiprocessing.active_children())
+    with pytest.raises(KeyboardInterrupt), connect():
+        pytest.fail("the interrupt was lost")
+    assert signal.signal(signal.SIGINT, usual) is signal.default_int_handler
+    assert set(multiprocessing.active_children()) <= before

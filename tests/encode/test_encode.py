@@ -11,9 +11,8 @@ from promotree.pipeline.encode.command import encode
 from promotree.pipeline.encode.metadata import Metadata
 from promotree.pipeline.encode.portal import files_of
 from promotree.pipeline.errors import InputError
-from promotree.pipeline.readers.spreadsheet import read_sheet
 from promotree.pipeline.remote import web
-from promotree.pipeline.study.sheet import parse_samples
+from promotree.pipeline.study.model import Study
 from tests.encode.portal import EARLIER, experiment, file, search, write_metadata
 from tests.web_server import Answer
 
@@ -74,7 +73,8 @@ def complete(line, rna=POLYA, bisulfite="RRBS", marks=("H3K4me3", "H2AFZ")):
 
 def test_the_sheet_is_one_that_a_study_reads_and_its_files_download(run, server, tmp_path):
     printed = run([*complete("HeLa-S3"), *complete("K562")], "helas3", "--marks", "h3k4me3,H2A.Z")
-    samples = parse_samples(read_sheet(tmp_path / "samples.tsv").cells, f"{tmp_path}/samples.tsv")
+    (tmp_path / "study.yaml").write_text("samples: samples.tsv")
+    samples = Study.load(tmp_path / "study.yaml").samples
     assert [(one.feature, one.replicate, one.format, one.column) for one in samples] == [
         ("expression", "1", "rsem", "TPM"),
         ("expression", "2", "rsem", "TPM"),

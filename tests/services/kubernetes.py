@@ -119,7 +119,9 @@ class Kubernetes:
 
         if "DASK_SCHEDULER_ADDRESS" in env:
             env["DASK_SCHEDULER_ADDRESS"] = local(env["DASK_SCHEDULER_ADDRESS"])
-        arguments = map(local, container["args"])
+        arguments = list(map(local, container["args"]))
+        if container["name"] == "worker":  # Else it listens on every interface of its "pod".
+            arguments += ["--host", "127.0.0.1"]
         process = processes.start(*arguments, env=env, cwd=root / "tmp", inherit=False)
         for port in container.get("ports", []):
             wait_until(lambda port=port: listening(port["containerPort"], SCHEDULER_POD), port)

@@ -66,3 +66,21 @@ def test_an_s3_that_cannot_be_used_is_explained(reference, bucket, processes, fa
     printed = processes.finish(run, status=2)
     assert bucket in printed
     assert "AWS_" in printed
+
+
+def test_a_scheduler_that_dies_ends_the_run(reference, server, processes, tmp_path):
+    address, _ = start_dask(processes, workers=1)
+    scheduler = next(iter(processes.logs))
+    study = reference.served(tmp_path / "study", server)
+    name = reference.tracks[0]
+
+    def kill_the_scheduler(request):
+        if request.method == "GET":
+            processes.kill(scheduler)
+        return reference.answer(name)
+
+    server.pages[f"/{name}"] = kill_the_scheduler
+    run = processes.start("promotree", "score", study, "--scheduler", address, "--out", "out")
+    printed = processes.finish(run, status=2)
+    assert "connection to the cluster was lost" in printed
+    assert "Traceback" not in printed

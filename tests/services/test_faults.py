@@ -134,7 +134,7 @@ def test_bad_files_are_listed_together_and_the_rest_are_kept(run, reference, ser
 def test_a_missing_file_is_told_before_any_work(run, reference, server, processes):
     server.serve(f"/{reference.tracks[0]}", Answer(status=404))
     assert "404" in processes.finish(run.start(), status=2)
-    assert not run.downloads()
+    assert not run.stored()
 
 
 def test_two_runs_can_share_a_store(run, reference, processes, tmp_path):

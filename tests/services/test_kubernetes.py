@@ -58,7 +58,7 @@ def test_the_jobs_own_pods_complete_a_study(
 
     kubernetes.set_phase(runner, "Succeeded")
     kubernetes.kubectl("wait", "daskjob/promotree", "--for=jsonpath={.status.jobStatus}=Successful")
-    kubernetes.pods("worker", 0)
+    wait_until(lambda: len(kubernetes.get("pods")) == 1, "all but the runner to go")
 
 
 def start_with_profile(kubernetes, processes, settings, *arguments):
