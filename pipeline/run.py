@@ -15,6 +15,7 @@ from promotree.pipeline.study.model import Study
 
 def run_study(study: Study, session: Session) -> Results:
     """From raw tracks to regulatory classes."""
+    session.output.refuse_to_replace("predict")
     with session.timed("check"):
         inputs = check_inputs(study, session.store)
         selections = select_for_fitting(inputs)
@@ -28,6 +29,7 @@ def run_study(study: Study, session: Session) -> Results:
 
 def predict_study(model: Model, study: Study, session: Session) -> Results:
     """From raw tracks to a fitted model's classes and expression, with no RNA-seq."""
+    session.output.refuse_to_replace("run")
     with session.timed("check"):
         inputs = check_inputs(study, session.store)
         check_model(model, inputs)

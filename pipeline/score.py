@@ -10,6 +10,7 @@ from promotree.pipeline.study.model import Study
 
 def score_study(study: Study, session: Session) -> Results:
     """Read, store and score. No expression is needed."""
+    session.output.refuse_to_replace("run", "predict")
     with session.timed("check"):
         inputs = check_inputs(study, session.store)
     scored = score_tracks(session, inputs)

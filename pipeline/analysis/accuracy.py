@@ -8,7 +8,7 @@ import pandas as pd
 
 from promotree.models.metrics import Estimate, Floats, Resampling, adjusted_r2, pearson_r
 from promotree.models.scales import Scale
-from promotree.pipeline.analysis.cohort import Cohort
+from promotree.pipeline.analysis.cohort import MIN_GENES, Cohort
 from promotree.pipeline.analysis.fitting import Fitted, HeldOut
 from promotree.pipeline.study.names import EXPRESSION
 
@@ -86,6 +86,7 @@ def _papers_accuracy(
 
 def _replicate_agreement(cohort: Cohort, scale: Scale) -> float:
     """The mean correlation between two replicates of transformed expression."""
-    replicates = scale.expression(cohort.replicates[EXPRESSION].dropna().to_numpy()).T
-    pairs = [pearson_r(a, b) for a, b in combinations(replicates, 2)]
-    return float(np.mean(pairs)) if pairs else np.nan
+    frame = cohort.replicates[EXPRESSION]
+    pairs = (frame[list(pair)].dropna().to_numpy().T for pair in combinations(frame.columns, 2))
+    each = [pearson_r(*scale.expression(pair)) for pair in pairs if pair.shape[1] >= MIN_GENES]
+    return float(np.mean(each)) if each else np.nan

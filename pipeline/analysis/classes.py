@@ -26,12 +26,13 @@ def class_table(cohort: Cohort, nodes: pd.DataFrame, genes: pd.DataFrame) -> pd.
             draws.r2(measured, own[c].to_numpy()) for c in ("predicted", "predicted_linear")
         )
         expression = np.quantile(cohort.measured[inside], list(QUARTILES.values()))
+        both_marks = np.nan if cohort.bivalent is None else cohort.bivalent[inside].mean()
         rows.append(
             {
                 "class": leaf["node"],
                 **{column: leaf[column] for column in ("genes", "share", "rule")},
-                "bivalent": cohort.bivalent[inside].mean() > 0.5,
-                "both_marks": cohort.bivalent[inside].mean(),
+                "bivalent": both_marks > 0.5,
+                "both_marks": both_marks,
                 **{
                     f"expression_{q}": value for q, value in zip(QUARTILES, expression, strict=True)
                 },

@@ -1,6 +1,6 @@
 """The genes that a cell line's models are fitted on, and the reason for each one left out."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +12,12 @@ from numpy.typing import NDArray
 from promotree.models.classes import marked
 from promotree.models.folds import chromosome_folds, random_folds
 from promotree.models.metrics import Floats
-from promotree.models.quantiles import quantile_normalise
+from promotree.pipeline.analysis.replicates import (
+    Replicates,
+    merge_replicates,
+    normalise_replicates,
+    split_replicates,
+)
 from promotree.pipeline.analysis.selection import FeatureSet, Selection
 from promotree.pipeline.errors import InputError
 from promotree.pipeline.study.model import Study
@@ -28,9 +33,6 @@ from promotree.pipeline.study.settings import Settings
 
 MIN_GENES = 20
 
-Replicates = Mapping[str, pd.DataFrame]
-"""For each feature, (genes, replicates) in its own unit."""
-
 
 @dataclass(frozen=True)
 class Cohort:
@@ -40,8 +42,8 @@ class Cohort:
     settings: Settings
     selection: Selection
     features: FeatureSet
-    scores: pd.DataFrame
-    """(genes, columns), replicates merged."""
+    all_scores: pd.DataFrame
+    """(genes, every feature of the cell line), replicates merged."""
     expression: Floats
     """What models are fitted to."""
     measured: Floats
@@ -51,8 +53,8 @@ class Cohort:
     chromosomes: NDArray[Any] | None
     fold: NDArray[np.intp]
     fold_by: str
-    bivalent: NDArray[np.bool_]
-    """Which genes carry both H3K4me3 and H3K27me3."""
+    bivalent: NDArray[np.bool_] | None
+    """Which genes carry both H3K4me3 and H3K27me3, if that can be told."""
     dropped: "pd.Series[str]"
 
     @property
@@ -61,26 +63,14 @@ class Cohort:
         return self.selection.cell_line
 
     @property
+    def scores(self) -> pd.DataFrame:
+        """(genes, the set's columns)."""
+        return self.all_scores[list(self.features.columns)]
+
+    @property
     def required(self) -> tuple[str, ...]:
         """The features without which a gene has no class."""
         return required_features(self.settings, self.selection, self.features)
-
-
-def split_replicates(line: xr.Dataset, replicates: Mapping[str, tuple[str, ...]]) -> Replicates:
-    """A cell line's part of the scores, by feature, with only the replicates that it has."""
-    genes = line.indexes["gene"]
-    frames = {}
-    for feature, names in replicates.items():
-        values = line[feature] if feature in RESPONSES else line["score"].sel(feature=feature)
-        frames[feature] = pd.DataFrame(values.sel(replicate=list(names)).values.T, genes, names)
-    return frames
-
-
-def average(replicates: pd.DataFrame, *, transformed: bool = False) -> Floats:
-    """The mean of the replicates that have a value, taken after arsinh, in the original unit."""
-    if transformed or replicates.shape[1] == 1:
-        return replicates.mean(axis=1).to_numpy()
-    return np.sinh(replicates.transform(np.arcsinh).mean(axis=1).to_numpy())
 
 
 def required_features(settings: Settings, selection: Selection, of: FeatureSet) -> tuple[str, ...]:
@@ -128,23 +118,13 @@ def _exclusions(
             f"{feature} not above {floor:g} in a replicate",
             ~(values[feature] > floor).all(axis=1),
         )
-
-    def absent(feature: str) -> "pd.Series[bool]":
-        return _used(values[feature], settings).isna().all(axis=1)
-
-    for feature in required_features(settings, selection, features):
-        yield f"no {feature} score", absent(feature)
+    absent = merge_replicates(values, settings.fit_replicate, ()).isna()
     # Sets that are compared share their genes, unless each is to keep all its complete ones.
     for compared in (features,) if settings.missing == "drop" else selection.sets:
+        for feature in required_features(settings, selection, compared):
+            yield f"no {feature} score", absent[feature]
         which = f" of the set {compared.name}" if len(selection.sets) > 1 else ""
-        nothing = pd.concat(map(absent, compared.columns), axis=1).all(axis=1)
-        yield f"no score for any feature{which}", nothing
-
-
-def _used(replicates: pd.DataFrame, settings: Settings) -> pd.DataFrame:
-    """The replicate that the study fits on, if a feature has it; else all of them."""
-    fit = settings.fit_replicate
-    return replicates[[fit]] if fit in replicates.columns else replicates
+        yield f"no score for any feature{which}", absent[list(compared.columns)].all(axis=1)
 
 
 def _cohort(
@@ -157,17 +137,12 @@ def _cohort(
 ) -> Cohort:
     settings = study.settings
     if settings.normalise_replicates:
-        values = {feature: _normalised(frame) for feature, frame in values.items()}
-    merged = pd.DataFrame(
-        {
-            feature: average(_used(frame, settings), transformed=feature in selection.transformed)
-            for feature, frame in values.items()
-        },
-        chrom.index,
-    )
+        values = normalise_replicates(values)
+    merged = merge_replicates(values, settings.fit_replicate, selection.transformed)
     _check_values(merged[[EXPRESSION, *features.columns]], selection, study)
     test = settings.test_replicate
-    chromosomes = chrom.to_numpy(str) if (chrom != "").all() else None
+    # A few genes of unknown place are held out together, like one more chromosome.
+    chromosomes = chrom.to_numpy(str) if (chrom == "").mean() < 0.1 else None
     fold = None
     if chromosomes is not None and settings.fold_by == "chromosome":
         fold = chromosome_folds(chromosomes, settings.folds)
@@ -177,23 +152,15 @@ def _cohort(
         settings=settings,
         selection=selection,
         features=features,
-        scores=merged[list(features.columns)],
+        all_scores=merged.drop(columns=list(RESPONSES), errors="ignore"),
         expression=merged[EXPRESSION].to_numpy(),
         measured=(values[EXPRESSION][test] if test else merged[EXPRESSION]).to_numpy(),
         replicates={f: frame for f, frame in values.items() if mark_of(f) in compared},
         chromosomes=chromosomes,
         fold=random_folds(len(chrom), settings.folds, settings.seed) if fold is None else fold,
         fold_by="random" if fold is None else "chromosome",
-        bivalent=_carries(merged, "H3K4me3") & _carries(merged, "H3K27me3"),
+        bivalent=_bivalent(merged, selection.transformed),
         dropped=dropped,
-    )
-
-
-def _normalised(replicates: pd.DataFrame) -> pd.DataFrame:
-    if replicates.shape[1] == 1:
-        return replicates
-    return pd.DataFrame(
-        quantile_normalise(replicates.to_numpy()), replicates.index, replicates.columns
     )
 
 
@@ -213,8 +180,13 @@ def _check_values(merged: pd.DataFrame, selection: Selection, study: Study) -> N
             raise refuse(cause, "List it under 'transformed', or use 'transform: arsinh'")
 
 
-def _carries(merged: pd.DataFrame, mark: str) -> NDArray[np.bool_]:
-    """Which promoters carry a mark; none, if it was not scored there."""
-    halves = [in_region(mark, "upstream"), in_region(mark, "downstream")]
-    names = [mark] if mark in merged else [half for half in halves if half in merged]
-    return marked(merged[names].sum(axis=1, min_count=1).to_numpy(float))
+def _bivalent(merged: pd.DataFrame, transformed: Collection[str]) -> NDArray[np.bool_] | None:
+    """Enrichment can be judged only in promoter scores that are in their own unit."""
+    carried = []
+    for mark in ("H3K4me3", "H3K27me3"):
+        halves = [in_region(mark, "upstream"), in_region(mark, "downstream")]
+        names = [mark] if mark in merged else [half for half in halves if half in merged]
+        if not names or set(names) & set(transformed):
+            return None
+        carried.append(marked(merged[names].sum(axis=1, min_count=1).to_numpy()))
+    return carried[0] & carried[1]

@@ -9,7 +9,6 @@ import pandas as pd
 from dask.delayed import Delayed, delayed
 from dask.task_spec import DataNode
 
-from promotree.models.quantiles import landmarks
 from promotree.models.stability import Stability
 from promotree.pipeline.analysis import classes, nodes, roles
 from promotree.pipeline.analysis.accuracy import Folds, accuracy_table, model_name, pool
@@ -111,7 +110,7 @@ def _gather(
         },
         cohort.scores.index,
     )
-    node_table = nodes.node_table(fitted, stability, scans)
+    node_table = nodes.node_table(cohort, fitted, stability, scans)
     components = roles.component_table(cohort, fitted)
     tables = {
         "accuracy": pd.concat(accuracy),
@@ -134,8 +133,7 @@ def _gather(
         scale=data.scale,
         tree=fitted.tree,
         linear=fitted.linear,
-        genes=tuple(cohort.scores.index),
-        landmarks={name: landmarks(cohort.scores[name].to_numpy()) for name in columns},
+        scores=cohort.scores,
     )
     return LineResult(tables, model)
 
@@ -146,7 +144,9 @@ def _transferable(cohort: Cohort, fitted: Fitted, origin: Origin, folds: Folds) 
     return Transferable(
         cell_line=cohort.cell_line,
         genes=origin.numbers,
-        scores={name: cohort.scores[name].to_numpy() for name in cohort.features.columns},
+        features=cohort.features.columns,
+        scores={name: cohort.all_scores[name].to_numpy() for name in cohort.all_scores.columns},
+        peaks={name: how["peaks"] for name, how in origin.scoring.items()},
         measured=cohort.measured,
         scale=scale,
         fold=cohort.fold,

@@ -1,22 +1,24 @@
 """A fitted model as versioned JSON, and its use on another cell line."""
 
 import json
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 
-from promotree.models.nodes import Floats, Node
+from promotree.models.nodes import Node
 from promotree.models.quantiles import landmarks, match_scale
 from promotree.models.scales import Scale
 from promotree.pipeline.errors import InputError
 
 FORMAT = "promotree-model"
 FORMAT_VERSION = 1
-# With fewer of the training genes than this, as in another species, all genes set the scale.
+# The genes that it takes to put a cell line on the model's scale: some of the training genes, or
+# else, as in another species, something like a whole genome.
 MIN_SHARED_GENES = 100
+MIN_OTHER_GENES = 5000
 
 
 @dataclass(frozen=True, repr=False)
@@ -32,9 +34,8 @@ class Model:
     scale: Scale
     tree: Node
     linear: Node
-    genes: tuple[str, ...]
-    landmarks: Mapping[str, Floats]
-    """The quantiles of each feature among `genes`."""
+    scores: pd.DataFrame
+    """(training genes, features), in their own units."""
 
     def __repr__(self) -> str:
         return f"<Model of {self.cell_line}: {len(self.tree.leaves())} classes>"
@@ -43,19 +44,9 @@ class Model:
         """Classes and expression from another cell line's (genes, features), in their own units.
 
         Depth and antibodies differ between cell lines, so each feature is first carried to this
-        model's scale by rank. Ranks are taken among the training genes: a longer annotation, full
-        of silent pseudogenes, would otherwise lift every real gene.
+        model's scale by rank.
         """
-        if lacking := [feature for feature in self.features if feature not in scores]:
-            raise InputError(f"the model of {self.cell_line} needs {', '.join(lacking)}")
-        scores = scores[list(self.features)].astype(float)
-        shared = scores[scores.index.isin(self.genes)]
-        shared = shared if len(shared) >= min(MIN_SHARED_GENES, len(self.genes)) else scores
-        matched = {
-            name: match_scale(scores[name].to_numpy(), landmarks(shared[name].to_numpy()), marks)
-            for name, marks in self.landmarks.items()
-        }
-        X = self.scale.features(scores.assign(**matched))
+        X = self.scale.features(self._on_own_scale(scores))
         predicted = self.tree.predict(X)
         dropped = pd.Series("", X.index).mask(X.isna().all(axis=1), "no score for any feature")
         for feature in self.required:
@@ -66,6 +57,33 @@ class Model:
             "expression": self.scale.expression_units(predicted),
         }
         return pd.DataFrame(table, X.index).where(dropped == "").assign(dropped=dropped)
+
+    def _on_own_scale(self, scores: pd.DataFrame) -> pd.DataFrame:
+        """Ranks are taken among the genes that both sides have.
+
+        Otherwise a longer annotation, full of silent pseudogenes, would lift every real gene, and
+        a panel of active genes would be spread over all the classes.
+        """
+        scores = scores.reindex(columns=list(self.features)).astype(float)
+        if lacking := [name for name in self.features if scores[name].isna().all()]:
+            raise InputError(f"there is no score for {', '.join(lacking)}, which the model needs")
+        theirs = scores[scores.index.isin(self.scores.index)]
+        ours = self.scores[self.scores.index.isin(scores.index)]
+        if len(ours) < min(MIN_SHARED_GENES, len(self.scores)):
+            if len(scores) < MIN_OTHER_GENES:
+                cause = (
+                    f"only {len(ours)} of the genes are among the model's, too few to set a scale"
+                )
+                raise InputError(cause, remedy="Score all genes, with the ids that the model has")
+            theirs, ours = scores, self.scores
+        matched = {
+            name: match_scale(
+                scores[name].to_numpy(),
+                *(landmarks(side[name].to_numpy()) for side in (theirs, ours)),
+            )
+            for name in self.features
+        }
+        return scores.assign(**matched)
 
     def to_json(self) -> str:
         """The model as text."""
@@ -79,10 +97,10 @@ class Model:
             "tree": self.tree.to_dict(self.features),
             "linear": self.linear.to_dict(self.features),
             "scale": self.scale.to_dict(),
-            "landmarks": {name: values.tolist() for name, values in self.landmarks.items()},
-            "genes": self.genes,
+            "genes": self.scores.index.tolist(),
+            "scores": {name: _rounded(self.scores[name]) for name in self.features},
         }
-        return json.dumps(record, allow_nan=False)
+        return json.dumps(record, allow_nan=False, separators=(",", ":"))
 
     @classmethod
     def from_json(cls, text: str | bytes, file: str = "model") -> Self:
@@ -103,11 +121,17 @@ class Model:
                 scale=Scale.from_dict(record["scale"]),
                 tree=Node.from_dict(record["tree"], features),
                 linear=Node.from_dict(record["linear"], features),
-                genes=tuple(record["genes"]),
-                landmarks={name: np.array(record["landmarks"][name], float) for name in features},
+                scores=pd.DataFrame(
+                    {n: record["scores"][n] for n in features}, record["genes"], dtype=float
+                ),
             )
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             remedy = "Name a file in the models folder of a finished run"
             raise InputError(
                 f"is not a whole promotree model ({error})", file, None, remedy
             ) from error
+
+
+def _rounded(scores: "pd.Series[float]") -> list[float | None]:
+    """Nine digits, which halves the file; null where missing."""
+    return [None if math.isnan(score) else float(f"{score:.9g}") for score in scores.tolist()]

@@ -53,11 +53,13 @@ def scan_splits(cohort: Cohort, fitted: Fitted) -> dict[str, NodeScan]:
     return scans
 
 
-def node_table(fitted: Fitted, stability: Stability, scans: dict[str, NodeScan]) -> pd.DataFrame:
+def node_table(
+    cohort: Cohort, fitted: Fitted, stability: Stability, scans: dict[str, NodeScan]
+) -> pd.DataFrame:
     """A row a node. Its adj. R2 is that of its own equation on its own genes, as in the paper."""
-    data, tree, features = fitted.data, fitted.tree, list(fitted.data.X)
+    data, tree = fitted.data, fitted.tree
     members = tree.members(data.X)
-    worded = rules(tree, list(map(str, features)), data.scale, data.X.isna().any().tolist())
+    worded = rules(tree, cohort.scores, data.scale)
     parents = {child.name: n.name for n in tree.walk() for child in (n.low, n.high) if child}
     rows = []
     for node in tree.walk():

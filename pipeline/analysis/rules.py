@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from math import inf
 
 import numpy as np
+import pandas as pd
 
 from promotree.models.nodes import Node, Split
 from promotree.models.scales import Scale
@@ -32,26 +33,32 @@ class _Range:
     measured: bool = True
     missing: bool = True
 
-    def words(self, feature: str, ever_missing: bool) -> str:
+    def words(self, feature: str, scores: "pd.Series[float]", scale: Scale) -> str:
         if not self.measured:
             return f"{feature} missing"
         if (self.above, self.at_most) == (-inf, inf):
             return f"{feature} measured"
-        unit = "%" if mark_of(feature) == "MMFS" else ""
+        # A table may give methylation as a fraction, or already transformed.
+        percent = mark_of(feature) in ("MMFS", "MMFR") and feature not in scale.as_is
+        unit = "%" if percent and scores.max() > 1 else ""
         above, at_most = f"{number(self.above)}{unit}", f"{number(self.at_most)}{unit}"
         text = f"{above} < {feature} <= {at_most}"
         if self.above == -inf:
             text = f"{feature} <= {at_most}"
         if self.at_most == inf:
             text = f"{feature} > {above}"
-        return f"{text} (or missing)" if self.missing and ever_missing else text
+        return f"{text} (or missing)" if self.missing and scores.hasnans else text
 
 
-def rules(
-    tree: Node, features: Sequence[str], scale: Scale, ever_missing: Sequence[bool]
-) -> dict[str, tuple[str, str]]:
-    """For each node below the root: its last condition, and all its conditions joined."""
-    found = {}
+def rules(tree: Node, scores: pd.DataFrame, scale: Scale) -> dict[str, tuple[str, str]]:
+    """For each node below the root: its last condition, and all its conditions joined.
+
+    `scores` are the tree's (genes, features), in their own units.
+    """
+    features, found = list(scores.columns), {}
+
+    def words(column: int, allowed: _Range) -> str:
+        return allowed.words(features[column], scores[features[column]], scale)
 
     def descend(node: Node, ranges: dict[int, _Range]) -> None:
         if not (node.split and node.low and node.high):
@@ -63,10 +70,7 @@ def rules(
             whole = ranges | {
                 column: _narrowed(ranges.get(column, _Range()), node.split, threshold, low)
             }
-            found[child.name] = (
-                step.words(features[column], ever_missing[column]),
-                " and ".join(r.words(features[c], ever_missing[c]) for c, r in whole.items()),
-            )
+            found[child.name] = words(column, step), " and ".join(map(words, whole, whole.values()))
             descend(child, whole)
 
     descend(tree, {})

@@ -138,9 +138,7 @@ class _Line:
         """The study's feature sets of which this cell line has every member."""
         settings = self.study.settings
         if not settings.features:
-            methylation = [f for f in self.scores if mark_of(f) in METHYLATION_SCORES]
-            unused = set(methylation) - set(self.find(METHYLATION))
-            return {"all": tuple(f for f in self.scores if f not in unused)}
+            return {"all": self._all_features()}
         complete = {n: of for n, of in settings.features.items() if all(map(self.find, of))}
         if not complete:
             lacking = [
@@ -149,6 +147,15 @@ class _Line:
             remedy = "Add the samples, or take them out of 'features'"
             raise self._error(f"lacks {', '.join(lacking)}", remedy)
         return {name: self.find_all(members) for name, members in complete.items()}
+
+    def _all_features(self) -> tuple[str, ...]:
+        """Every feature, but of the methylation scores only the study's, or the only one given."""
+        wanted = self.study.settings.methylation_score
+        given = [score for score in METHYLATION_SCORES if score in map(mark_of, self.scores)]
+        if len(given) > 1 and wanted not in given:
+            raise self._error(f"has no {wanted}", f"Set methylation_score to {' or '.join(given)}")
+        unused = set(given) - {wanted} if len(given) > 1 else set()
+        return tuple(feature for feature in self.scores if mark_of(feature) not in unused)
 
     def _set(self, name: str, chosen: tuple[str, ...], splits: tuple[str, ...]) -> FeatureSet:
         settings = self.study.settings

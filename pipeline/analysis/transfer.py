@@ -23,7 +23,12 @@ class Transferable:
     cell_line: str
     genes: Numbers
     """Their numbers in the study, ascending."""
+    features: tuple[str, ...]
+    """The columns of its models."""
     scores: dict[str, Floats]
+    """Every feature that it has."""
+    peaks: dict[str, bool]
+    """For each feature that came from a track, whether that was of peaks."""
     measured: Floats
     """In expression's own unit, like the scores."""
     scale: Scale
@@ -85,8 +90,8 @@ def _pair(train: Transferable, test: Transferable, baseline: Floats) -> list[dic
     place = np.minimum(train.genes.searchsorted(test.genes), len(train.genes) - 1)
     theirs = np.flatnonzero(train.genes[place] == test.genes)
     ours = place[theirs]
-    lacking = [feature for feature in train.scores if feature not in test.scores]
-    if len(ours) < MIN_GENES or len(lacking) == len(train.scores):
+    lacking = [feature for feature in train.features if not _comparable(feature, train, test)]
+    if len(ours) < MIN_GENES or len(lacking) == len(train.features):
         return []
     measured = train.scale.expression(test.measured[theirs])
     difference = measured - train.scale.expression(train.measured[ours])
@@ -113,13 +118,18 @@ def _matched(
     train: Transferable, ours: Numbers, test: Transferable, theirs: Numbers
 ) -> dict[str, Floats]:
     """The test line's scores on the training line's scale. Expression plays no part."""
-    matched = {}
-    for feature, trained in train.scores.items():
-        scores = (
-            test.scores[feature][theirs] if feature in test.scores else np.full(len(ours), np.nan)
-        )
-        matched[feature] = match_scale(scores, landmarks(scores), landmarks(trained[ours]))
+    matched = {feature: np.full(len(ours), np.nan) for feature in train.features}
+    for feature in train.features:
+        if _comparable(feature, train, test):
+            scores, trained = test.scores[feature][theirs], train.scores[feature][ours]
+            matched[feature] = match_scale(scores, landmarks(scores), landmarks(trained))
     return matched
+
+
+def _comparable(feature: str, train: Transferable, test: Transferable) -> bool:
+    """Peaks are 0 where signal is not, so no change of scale makes the one stand for the other."""
+    kinds = {line.peaks[feature] for line in (train, test) if feature in line.peaks}
+    return feature in test.scores and len(kinds) < 2
 
 
 def _predict(train: Transferable, scores: dict[str, Floats], fold: Numbers) -> dict[str, Floats]:

@@ -43,6 +43,8 @@ class Inputs:
     """The genes to score, by id. Without an annotation, the tables' ids, with `chrom` if known."""
     left_out: "pd.Series[str]"
     """Why each other gene of the annotation is not scored."""
+    names: "pd.Series[str]"
+    """Of every gene in the annotation."""
     reference: Reference
     tracks: Sequence[TrackSample]
     tables: Sequence[TableColumn]
@@ -54,7 +56,9 @@ class Inputs:
     @cached_property
     def features(self) -> dict[str, dict[str, list[Sample]]]:
         """For each cell line and feature, the sample of each replicate, in the sheet's order."""
-        given = [(t.sample, feature) for t in self.tracks for feature in t.features]
+        given = [
+            (t.sample, feature) for t in self.tracks for feature in t.features if t.gives(feature)
+        ]
         given += [(t.sample, t.sample.feature) for t in self.tables]
         features: dict[str, dict[str, list[Sample]]] = {line: {} for line in self.study.cell_lines}
         for sample, feature in sorted(given, key=lambda pair: pair[0].line):
@@ -89,6 +93,7 @@ def gather_inputs(study: Study, store: Store | None, problems: Problems) -> Inpu
         study=study,
         genes=genes[kept].drop(columns="problem"),
         left_out=genes["problem"][~kept],
+        names=genes.get("name", pd.Series(dtype=str)),
         reference=reference,
         tracks=tracks,
         tables=list(_respell(columns, tracks)),

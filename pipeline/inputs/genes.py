@@ -61,7 +61,7 @@ def load_annotation(study: Study, path: str, store: Store | None) -> Annotated:
         raise InputError("gives only each gene's TSS, so no body", file.location, remedy=remedy)
     notes = [note]
     _leave_out(genes, _other_types(genes, settings.gene_types, file.location))
-    _leave_out(genes, _on_chromosomes(genes, settings.exclude_chromosomes))
+    _leave_out(genes, _on_chromosomes(genes, settings.exclude_chromosomes, file.location))
     if settings.exclude:
         excluded = InputFile.at(study.locate(settings.exclude))
         intervals, note = read_cached(store, excluded, "exclude", _read_excluded)
@@ -89,9 +89,14 @@ def _other_types(genes: pd.DataFrame, wanted: tuple[str, ...], file: str) -> "pd
     return "gene type is " + genes["type"][other].replace("", "unknown")
 
 
-def _on_chromosomes(genes: pd.DataFrame, excluded: tuple[str, ...]) -> "pd.Series[str]":
-    plain = set(map(plain_name, excluded))
-    names = [name for name in genes["chrom"].unique() if plain_name(name) in plain]
+def _on_chromosomes(genes: pd.DataFrame, excluded: tuple[str, ...], file: str) -> "pd.Series[str]":
+    known = genes["chrom"].unique()
+    for name in excluded:
+        # An annotation may well lack chrY or chrM; any other name that it lacks is a slip.
+        if plain_name(name) not in {"Y", "M", *map(plain_name, known)}:
+            cause = f"has no chromosome '{name}' to exclude"
+            raise InputError(cause, file, remedy=suggest(name, known))
+    names = [name for name in known if plain_name(name) in map(plain_name, excluded)]
     return "on excluded chromosome " + genes["chrom"][genes["chrom"].isin(names)]
 
 

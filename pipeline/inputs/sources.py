@@ -74,7 +74,11 @@ class TrackSample:
     sample: Sample
     source: Source
     features: Mapping[str, tuple[str, str]]
-    """For each feature that it gives, the score and the region."""
+    """For each feature that it names, the score and the region."""
+
+    def gives(self, feature: str) -> bool:
+        """Levels have no depth, so their MMFR and SMRR are missing throughout."""
+        return self.source.kind != "levels" or self.features[feature][0] in ("SMFS", "MMFS")
 
 
 def track_format(sample: Sample, sheet: str) -> str | None:

@@ -13,7 +13,6 @@ from promotree.pipeline.inputs.genes import Annotated
 from promotree.pipeline.inputs.provenance import FileNote, InputFile, read_cached
 from promotree.pipeline.readers.gene_ids import check_join, read_id_map
 from promotree.pipeline.readers.gene_tables import read_gene_table
-from promotree.pipeline.readers.spreadsheet import column_key
 from promotree.pipeline.store.store import Store
 from promotree.pipeline.study.model import Study
 from promotree.pipeline.study.names import (
@@ -33,6 +32,7 @@ class TableColumn:
     """One feature of one cell line and replicate, from a gene table."""
 
     sample: Sample
+    """With `column` as the table spells it."""
     values: "pd.Series[float]"
     """By gene id."""
     chromosomes: "pd.Series[str]"
@@ -62,7 +62,7 @@ def load_tables(
     for group in groups.values():
         with problems.catch():
             columns += reader.read(group)
-    columns.sort(key=lambda column: column.sample.line)
+    columns = list(_named(sorted(columns, key=lambda c: c.sample.line), study.sheet, problems))
     _check_joins(columns, annotated, problems)
     return columns, reader.notes
 
@@ -110,24 +110,8 @@ class _TableReader:
                 cause = "its counts are read as RPKM, so reads_column cannot filter on them"
                 raise InputError(cause, sample.path, remedy="Filter with keep_above instead")
             for number, name in enumerate(names[entry]):
-                named = self._name(sample, name) if "*" in sample.feature else sample
-                if named:
-                    yield TableColumn(named, used[f"{entry}.{number}"], chromosomes, skipped)
-
-    def _name(self, sample: Sample, column: str) -> Sample | None:
-        """What a `*` row makes of a column: none, if another row, such as expression's, has it."""
-        rows = [other for other in self._study.samples if other.path == sample.path]
-        taken = [other.column for other in rows]
-        if any(other.feature == EXPRESSION for other in rows):
-            taken.append(self._study.settings.reads_column)
-        if column_key(column) in {column_key(name) for name in taken if name}:
-            return None
-        feature = feature_name(sample.feature.replace("*", feature_name(column)))
-        if feature in (*RESPONSES, METHYLATION):
-            cause = f"'*' would take the column '{column}' for {feature}"
-            remedy = "Give that column a row of its own, with its feature and column"
-            raise InputError(cause, self._study.sheet, sample.line, remedy)
-        return replace(sample, feature=feature)
+                values = used[f"{entry}.{number}"]
+                yield TableColumn(replace(sample, column=name), values, chromosomes, skipped)
 
     def _parse(
         self, path: Path, columns: Sequence[str | None], format: str | None, raw: bool
@@ -156,6 +140,29 @@ class _TableReader:
         names = [list(frame.columns) for frame in table.values]
         whole.attrs = {"format": table.format, "summary": table.summary, "columns": names}
         return whole
+
+
+def _named(columns: Sequence[TableColumn], sheet: str, problems: Problems) -> Iterator[TableColumn]:
+    """Name the columns of `*` rows, and keep expression from being among its own predictors."""
+    named = [column.sample for column in columns if "*" not in column.sample.feature]
+    taken = {(sample.path, sample.column) for sample in named}
+    responses = {(s.cell_line, s.path, s.column) for s in named if s.feature == EXPRESSION}
+    for column in columns:
+        sample = column.sample
+        feature = feature_name(sample.feature.replace("*", feature_name(sample.column or "")))
+        if "*" not in sample.feature:
+            if (
+                feature not in RESPONSES
+                and (sample.cell_line, sample.path, sample.column) in responses
+            ):
+                cause = f"the column '{sample.column}' is both {feature} and the expression"
+                problems.add(InputError(cause, sheet, sample.line, "Check the sheet's 'column'"))
+            yield column
+        elif (sample.path, sample.column) not in taken:
+            if feature in (*RESPONSES, METHYLATION):
+                cause = f"'*' would take the column '{sample.column}' for {feature}"
+                problems.add(InputError(cause, sheet, sample.line, "Give it a row of its own"))
+            yield replace(column, sample=replace(sample, feature=feature))
 
 
 def _check_joins(

@@ -28,7 +28,7 @@ def export_classes(
         )
     if "tss" in genes:
         track = f'track name="{_word(cell_line)}_classes" itemRgb="On"\n'
-        rows = _promoters(classes, genes.loc[classes.index], window)
+        rows = _promoters(classes, genes, window)
         bed = rows.to_csv(sep="\t", header=False, index=False)
         (target / "promoters.bed").write_text(track + bed, "utf-8")
 
@@ -45,11 +45,14 @@ def _promoters(classes: "pd.Series[str]", genes: pd.DataFrame, window: int) -> p
     colours = class_colours(list(classes.cat.categories))
     rgb = {name: ",".join(map(str, bytes.fromhex(code[1:]))) for name, code in colours.items()}
     names = classes.index.to_series().astype("str") + "|" + classes.astype("str")
+    # A browser refuses a row that passes its chromosome's end, which is known only this far.
+    furthest = genes.groupby("chrom")["end"].transform("max")[classes.index]
+    genes = genes.loc[classes.index]
     tss = genes["tss"]
     rows = {
         "chrom": genes["chrom"],
         "start": (tss - window).clip(lower=0),
-        "end": tss + window + 1,
+        "end": (tss + window + 1).clip(upper=furthest),
         "name": names.str.replace(_UNSAFE, "_", regex=True).str[:255],
         "score": 0,
         "strand": np.where(genes["strand"] > 0, "+", "-"),

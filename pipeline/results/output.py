@@ -27,6 +27,14 @@ class Output:
     folder: Folder
     draft: Path
 
+    def refuse_to_replace(self, *commands: str) -> None:
+        """Keep a command from removing results of another kind, which it would not make again."""
+        with suppress(ValueError, LookupError, TypeError):
+            if (command := json.loads(self.folder.read(RUN) or "")["command"]) in commands:
+                cause = f"holds the results of `promotree {command}`, which this would remove"
+                remedy = "Name another --out; --store lets it share the tracks that are stored"
+                raise InputError(cause, self.folder.location, remedy=remedy)
+
     def publish(self) -> str:
         """Replace the previous results, and give their location. Only our own files are removed."""
         folder, old = self.folder, _manifest(self.folder)

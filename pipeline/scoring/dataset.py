@@ -33,9 +33,10 @@ GENE_COORDINATES = ("chrom", "tss", "strand", "name")
 def coordinates(inputs: Inputs) -> dict[str, Any]:
     """The labels of each dimension, and where each gene lies."""
     given = [pair for line in inputs.features.values() for pair in line.items()]
+    named = [*(name for name, _ in given), *(name for t in inputs.tracks for name in t.features)]
     labels = {
         "cell_line": inputs.study.cell_lines,
-        "feature": list(dict.fromkeys(name for name, _ in given if name not in RESPONSES)),
+        "feature": list(dict.fromkeys(name for name in named if name not in RESPONSES)),
         "replicate": sorted({sample.replicate for _, samples in given for sample in samples}),
         "gene": inputs.genes.index,
     }

@@ -146,8 +146,8 @@ def _overlapping(start: NDArray[Any], end: NDArray[Any], at: Windows) -> tuple[I
 
 def _value_within(rows: Rows, row: Indices, low: NDArray[Any], high: NDArray[Any]) -> Floats:
     bases = np.minimum(rows["end"][row], high) - np.maximum(rows["start"][row], low)
-    value: Floats = rows["value"][row].astype(np.float64)
-    return value * bases.clip(0).astype(np.float64)
+    mass: Floats = rows["value"][row].astype(np.float64) * bases.clip(0)
+    return mass
 
 
 def _decayed(position: NDArray[Any], weight: NDArray[Any], at: Windows, scoring: Scoring) -> Floats:

@@ -16,7 +16,6 @@ from promotree.pipeline import files
 from promotree.pipeline.inputs.check import Inputs
 from promotree.pipeline.inputs.sources import Source, TrackSample
 from promotree.pipeline.scoring import tasks
-from promotree.pipeline.scoring.equations import EQUATIONS
 from promotree.pipeline.scoring.tasks import GeneChunk, TrackJob
 from promotree.pipeline.scoring.windows import Loci, Scoring, regions_near
 from promotree.pipeline.store.fingerprints import fingerprint
@@ -154,13 +153,13 @@ def _refs(nodes: list[Task]) -> list[TaskRef]:
 
 
 def scorings_of(track: TrackSample, study: Settings) -> Iterator[tuple[str, Scoring]]:
-    """How each of a track's features is scored. Levels without depth give no MMFR or SMRR.
+    """How each of a track's features is scored.
 
     A setting that does not bear on a score keeps its default, so that changing it spoils no cache.
     """
     settings = study.for_feature(track.sample.feature)
     for feature, (score, region) in track.features.items():
-        if score in EQUATIONS[track.source.kind]:
+        if track.gives(feature):
             scoring = Scoring(score, region)
             if score != "decay":
                 scoring = replace(scoring, window=settings.window)

@@ -19,4 +19,4 @@ def gene_rows(inputs: Inputs, cell_line: str, scored: pd.DataFrame) -> pd.DataFr
             reasons += [pd.Series("not in the annotation", unknown, dtype=str), table.skipped]
     rows = pd.concat([scored.reindex(ids), pd.concat(reasons).to_frame("dropped")])
     rows = rows[~rows.index.duplicated()]
-    return rows.assign(gene_id=rows.index, name=inputs.genes.get("name"))
+    return rows.assign(gene_id=rows.index, name=inputs.names)

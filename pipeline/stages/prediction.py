@@ -6,8 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from promotree.pipeline import files
-from promotree.pipeline.analysis.cohort import average, split_replicates
 from promotree.pipeline.analysis.model import Model
+from promotree.pipeline.analysis.replicates import merge_replicates, split_replicates
 from promotree.pipeline.errors import InputError, Problems
 from promotree.pipeline.inputs.check import Inputs
 from promotree.pipeline.results.exports import export_classes
@@ -66,8 +66,13 @@ def predict_lines(session: Session, scored: Scored, model: Model) -> None:
             own = _own_names(model, inputs, line)
             replicates = {f: tuple(sample.replicate for sample in samples[f]) for f in own.values()}
             values = split_replicates(scored.scores.sel(cell_line=line).load(), replicates)
-            merged = {f: average(values[own[f]], transformed=f in model.scale.as_is) for f in own}
-            predicted = model.predict(pd.DataFrame(merged, inputs.genes.index))
+            as_is = [own[feature] for feature in model.scale.as_is]
+            merged = merge_replicates(values, inputs.study.settings.fit_replicate, as_is)
+            try:
+                predicted = model.predict(merged.set_axis(list(own), axis="columns"))
+            except InputError as error:
+                cause = f"{line}: {error.cause}"
+                raise InputError(cause, inputs.study.location, remedy=error.remedy) from error
             append_rows(
                 draft, "predictions", gene_rows(inputs, line, predicted).assign(cell_line=line)
             )

@@ -68,6 +68,9 @@ def row(path, **more):
         ([row("mark.bw", feature="expression", replicate=2)], {}, "need a gene table"),
         ([row("expression.tsv", score="decay")], {}, "is a gene table"),
         ([row("wide.tsv", feature="*"), row("mark.bw", feature="TPM")], {}, "gives too"),
+        ([row("expression.tsv")], {}, "is both X and the expression"),
+        ([], {"exclude_chromosomes": "chr1 chr2"}, "no chromosome 'chr1 chr2'"),
+        ([row("wide.tsv", feature=f, column="score") for f in ("SMFS", "MMFR")], {}, "has no MMFS"),
         ([], {"genes": ""}, "names no genes, which the track mark.bw needs"),
         ([], {"gene_types": "protein-coding"}, "Did you mean 'protein_coding'?"),
         ([], {"exclude_chromosomes": 1}, "no gene is left"),
@@ -121,6 +124,13 @@ def test_a_star_leaves_the_column_that_is_expression(folder):
     assert selection.sets[0].columns == ("score",)
     scores = promotree.lazy_scores(folder / "study.yaml", folder / "store")
     assert (scores["score"].sel(feature="score") == 1).all()
+
+
+def test_methylation_is_used_in_every_region(folder):
+    write_rows(folder / "levels.bedGraph", [("chr1", 10_000, 10_002, 0.5)])
+    samples = [*SOUND, ("L", "methylation", "levels.bedGraph")]
+    _, [selection] = check(folder, samples, regions=["promoter", "body"])
+    assert selection.sets[0].columns == ("H3K4me3", "H3K4me3:body", "MMFS", "MMFS:body")
 
 
 def test_the_command_lists_every_problem_with_status_2(folder):

@@ -74,6 +74,33 @@ def test_extra_silent_genes_do_not_move_the_others(results, lines):
     )
 
 
+def test_a_panel_of_active_genes_keeps_its_class_and_too_few_genes_are_refused(results, lines):
+    model, panel = results.model("one"), lines["deep"].nlargest(150, "B")
+    assert set(model.predict(panel)["class"]) == {"B+"}
+    with pytest.raises(promotree.InputError, match="only 5 of the genes"):
+        model.predict(panel[:5])
+    with pytest.raises(promotree.InputError, match="no score for C"):
+        model.predict(panel.assign(C=np.nan))
+
+
+def test_predicting_or_scoring_into_a_runs_folder_removes_nothing(results):
+    out, study = results.folder.location, results.run["study"]
+    with pytest.raises(promotree.InputError, match="would remove"):
+        promotree.predict(results.model("one"), study, out)
+    with pytest.raises(promotree.InputError, match="would remove"):
+        promotree.score(study, out)
+    assert promotree.Results(out).model("one").cell_line == "one"
+
+
+def test_a_test_line_lends_all_its_features_and_lacks_only_the_others(lines, tmp_path, client):
+    unlike = {"one": lines["one"], "less": lines["other"].drop(columns="C")}
+    study = table_study(tmp_path / "in", unlike, features={"full": list("ABC"), "small": ["A"]})
+    transfer = promotree.run(study, tmp_path / "out", client=client).table("transfer")
+    row = transfer.query("train == 'one' and model == 'tree'").iloc[0]
+    assert row["lacking"] == "C"
+    assert row["r2"] > 0.7
+
+
 def test_a_study_that_is_scored_differently_is_refused(demo_results, tmp_path, client):
     study = promotree.simulate_study(tmp_path / "in", cell_lines=1, genes=30)
     model = demo_results.model("simulated-1")

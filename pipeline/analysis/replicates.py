@@ -1,0 +1,51 @@
+"""From a cell line's part of the scores to one value a gene and feature."""
+
+from collections.abc import Collection, Mapping
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from promotree.models.quantiles import quantile_normalise
+from promotree.pipeline.study.names import RESPONSES
+
+Replicates = Mapping[str, pd.DataFrame]
+"""For each feature, (genes, replicates) in its own unit."""
+
+
+def split_replicates(line: xr.Dataset, replicates: Mapping[str, tuple[str, ...]]) -> Replicates:
+    """Each feature, with only the replicates that the cell line has of it."""
+    genes = line.indexes["gene"]
+    frames = {}
+    for feature, names in replicates.items():
+        values = line[feature] if feature in RESPONSES else line["score"].sel(feature=feature)
+        frames[feature] = pd.DataFrame(values.sel(replicate=list(names)).values.T, genes, names)
+    return frames
+
+
+def normalise_replicates(values: Replicates) -> Replicates:
+    """Give the replicates of each feature one distribution."""
+    return {
+        feature: pd.DataFrame(quantile_normalise(frame.to_numpy()), frame.index, frame.columns)
+        if frame.shape[1] > 1
+        else frame
+        for feature, frame in values.items()
+    }
+
+
+def merge_replicates(
+    values: Replicates, fit: str | None, transformed: Collection[str]
+) -> pd.DataFrame:
+    """(genes, features), in their own units.
+
+    A feature gives its replicate `fit` if it has one. Otherwise those that have a value for a gene
+    are averaged, after arsinh unless they are transformed already.
+    """
+    merged = {}
+    for feature, frame in values.items():
+        used = frame[[fit]] if fit in frame.columns else frame
+        plain = feature in transformed or used.shape[1] == 1
+        merged[feature] = (
+            used.mean(axis=1) if plain else np.sinh(used.transform(np.arcsinh).mean(axis=1))
+        )
+    return pd.DataFrame(merged)
