@@ -48,7 +48,7 @@ def mark_models(
     for model, own in accuracy.groupby("model", sort=False):
         colour, shape = _MARKS[str(model)]
         y = rows[own.index]
-        style: Style = {"color": colour, "clip_on": False}
+        style: Style = {"color": colour, "clip_on": False, "zorder": 2 + (model == "tree")}
         ax.hlines(y, own["r2_low"], own["r2_high"], linewidth=points**2 / 18, **style)
         dots = ax.plot(own["r2"], y, shape, markersize=points, markeredgewidth=0, **style)
         key.append((dots[0], words.MODELS[str(model)]))

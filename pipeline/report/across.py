@@ -9,6 +9,7 @@ from promotree.pipeline.report.accuracy import HELD_OUT, mark_models
 from promotree.pipeline.report.canvas import (
     NAMED,
     NUMBERED,
+    PALE,
     Panel,
     grid,
     name_axes,
@@ -37,13 +38,14 @@ def _by_line(ax: Axes, study: Comparison, table: pd.DataFrame, x: str, y: str) -
     if len(lines) > NAMED:
         trees = table[table["model"] == "tree"].set_index("cell_line")["r2"]
         ranks = table["cell_line"].map(trees.rank(method="first", ascending=False))
-        key = mark_models(ax, table, ranks, points=2)
+        key = mark_models(ax, table, ranks, points=2.4)
         name_axes(ax, x, f"{y}, ranked by the tree's R²")
         ax.set_ylim(len(lines) + 2, -1)
         return Panel(4.2, 3.6, key)
     models = table["model"].unique().tolist()
     offsets = (table["model"].map(models.index) - (len(models) - 1) / 2) * 0.7 / len(models)
     key = mark_models(ax, table, table["cell_line"].map(lines.index) + offsets)
+    ax.hlines(np.arange(1, len(lines)) - 0.5, *ax.get_xlim(), color=PALE, linewidth=0.5)
     name_axes(ax, x, y)
     return Panel(4.2, name_rows(ax, lines) * (1.7 if len(lines) <= NUMBERED else 1), key)
 

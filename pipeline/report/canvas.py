@@ -16,7 +16,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import BoundaryNorm
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, ScalarFormatter
 from matplotlib.transforms import Bbox
 from matplotlib.typing import ColorType
 
@@ -35,7 +35,7 @@ DIVERGING, SEQUENTIAL = "RdBu_r", "Blues"
 # In inches.
 ROW = 0.21
 LABEL = 1.9
-CELL = 0.46
+CELL = 0.5
 
 # A grid with more rows or columns than these has no numbers in its cells, or no names.
 NUMBERED, NAMED = 12, 48
@@ -86,8 +86,12 @@ def name_rows(ax: Axes, names: Sequence[str], width: float = LABEL) -> float:
 
 def few_ticks(ax: Axes, axes: str = "xy", most: int = 4) -> None:
     """Round numbers, few enough for a small panel."""
-    for name in axes:
-        getattr(ax, f"{name}axis").set_major_locator(MaxNLocator(most, steps=[1, 2, 5, 10]))
+    for axis in ({"x": ax.xaxis, "y": ax.yaxis}[name] for name in axes):
+        axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 5, 10]))
+        # A shared factor or offset, in the corner, is easily missed and lies on the labels.
+        plain = ScalarFormatter(useOffset=False, useMathText=False)
+        plain.set_scientific(False)
+        axis.set_major_formatter(plain)
 
 
 def ink_on(colour: Any) -> ColorType:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from promotree.models.nodes import ROOT
@@ -41,8 +42,8 @@ def _decomposed(line: Line) -> list[str]:
     return line.distinct("components", "class")
 
 
-def _transferred(study: Comparison) -> list[str]:
-    models = set(study.transfer["model"])
+def _transferred(measure: str, study: Comparison) -> list[str]:
+    models = set(study.transfer.dropna(subset=measure)["model"])
     return [model for model in ("tree", "linear", "log_linear") if model in models]
 
 
@@ -89,8 +90,12 @@ LINE_CHARTS: Mapping[str, Chart] = {
 STUDY_CHARTS: Mapping[str, Chart] = {
     "accuracy_by_line": Chart(across.draw_accuracies),
     "transfer": Chart(across.draw_transfer, lambda study: _when(len(study.transfer)), _SHARED),
-    "transfer_pairs": Chart(across.draw_transfer_pairs, _transferred, _SHARED, "model"),
-    "differences": Chart(across.draw_differences, _transferred, _SHARED, "model"),
+    "transfer_pairs": Chart(
+        across.draw_transfer_pairs, partial(_transferred, "r2"), _SHARED, "model"
+    ),
+    "differences": Chart(
+        across.draw_differences, partial(_transferred, "difference_r"), _SHARED, "model"
+    ),
     "moves": Chart(across.draw_moves, _pairs, "two cell lines that share genes", "pair"),
     "agreement": Chart(
         across.draw_agreement,

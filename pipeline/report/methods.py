@@ -29,15 +29,19 @@ _COMPARED = {
     "boosting": "histogram gradient boosting",
     "svr": "support vector regression with a radial kernel",
 }
+_TRANSFER = (
+    "To test a model in another cell line, each feature was matched by rank to the training "
+    "line's scale, and each gene was predicted by the fold that had held it out."
+)
 
 
-def methods(run: Run) -> list[str]:
+def methods(run: Run, *, transferred: bool) -> list[str]:
     """Three paragraphs: scores, models, and their evaluation."""
     settings = Settings.model_validate(run["settings"])
     parts = (
         (*_genes(run, settings), *_scores(run, settings), *_methylation(run, settings)),
         (*_filters(settings), *_transforms(run, settings), *_tree(settings)),
-        (*_evaluation(run, settings),),
+        (*_evaluation(run, settings), *[_TRANSFER] * transferred),
     )
     return [" ".join(sentences) for sentences in parts]
 
@@ -56,7 +60,7 @@ def _genes(run: Run, settings: Settings) -> Iterator[str]:
     if settings.exclude_chromosomes:
         yield f"Genes on {listing(settings.exclude_chromosomes)} were left out."
     if settings.exclude:
-        yield f"Genes in the regions of {settings.exclude.rpartition('/')[2]} were left out."
+        yield f"Genes that overlapped {settings.exclude.rpartition('/')[2]} were left out."
     if settings.id_maps:
         yield f"Gene ids were translated by {count(len(settings.id_maps), 'table')}."
     if settings.repeated_ids != "refuse":
@@ -204,7 +208,7 @@ def _evaluation(run: Run, settings: Settings) -> Iterator[str]:
         f"learned anew without each fold, and compared with {rivals}."
     )
     yield (
-        "Intervals came from a bootstrap over chromosomes, or over random blocks of genes where "
+        "Its intervals came from a bootstrap over chromosomes, or over random blocks of genes if "
         "those were unknown or too few; differences between models were paired. The classes and "
         "coefficients that are shown come from a fit to all genes. Each split was scanned over "
         "the percentiles of its feature beside 100 random gene sets, and thresholds were chosen "
@@ -213,8 +217,3 @@ def _evaluation(run: Run, settings: Settings) -> Iterator[str]:
     )
     if settings.roles_as_is:
         yield f"For the roles, {listing(settings.roles_as_is)} stayed untransformed."
-    if len(run["fitted"]) > 1:
-        yield (
-            "To test a model in another cell line, each feature was matched by rank to the "
-            "training line's scale, and each gene was predicted by the fold that had held it out."
-        )

@@ -52,7 +52,7 @@ def write_report(
             (line, _saved(folder, f"figures/cell_lines/{file_stem(line.name)}", drawings))
             for line, drawings in drawn
         ),
-        methods=methods(results.run),
+        methods=methods(results.run, transferred=not study.transfer.empty),
     )
     page.dump(str(folder / REPORT), "utf-8")
 

@@ -17,11 +17,12 @@ _RIVALS = {
 
 
 def line_finding(results: Results, line: str) -> dict[str, str]:
-    """A cell line's `classes`, its `accuracy`, and the `verdict` on its tree."""
+    """A cell line's `classes`, its `accuracy`, the `verdict` on its tree, and any other `sets`."""
     return {
         "classes": " ".join(_classes(results, line)),
         "accuracy": _accuracy(results, line),
         "verdict": verdict(results, line).replace("R2", "R²").replace(" -", f" {MINUS}"),
+        "sets": _feature_sets(results, line),
     }
 
 
@@ -61,6 +62,16 @@ def _accuracy(results: Results, line: str) -> str:
     )
 
 
+def _feature_sets(results: Results, line: str) -> str:
+    trees = results.table("accuracy", line).query("model == 'tree'")
+    if len(trees) == 1:
+        return ""
+    first, *others = trees.to_dict("records")
+    rivals = listing((f"{fixed(row['r2'])} with {row['features']}" for row in others), most=6)
+    unlike = ", not all on the same genes" if trees["genes"].nunique() > 1 else ""
+    return f"That is with the feature set {first['features']}; a tree's R² is {rivals}{unlike}."
+
+
 def study_finding(results: Results) -> str:
     """The classes, the accuracy and the tree's gain, over several cell lines."""
     lines, table = len(results.cell_lines), overview_table(results)
@@ -71,7 +82,7 @@ def study_finding(results: Results) -> str:
         f"class{'es' * int(table['classes'].max() > 1)} of promoters."
     ]
     if len(roots):
-        first = listing((f"{name} in {_of(n, lines)}" for name, n in roots.items()), most=3)
+        first = listing((f"{name} ({count(n, 'tree')})" for name, n in roots.items()), most=3)
         sentences.append(f"The first split is on {first}.")
     sentences += [
         f"The trees predict held-out genes with an R² of {span(table['tree'])}, against "
@@ -98,13 +109,18 @@ def transfer_finding(transfer: pd.DataFrame) -> str:
     wins, wins_by_r = (int((pairs["gene_mean"] > pairs["tree"]).sum()) for pairs in (r2, r))
     # R2 suffers when two lines' expression is in different units, and correlation does not.
     by_r = f" (by correlation, in {_of(wins_by_r, len(r))})" if wins_by_r != wins else ""
-    differences = transfer["difference_r"][transfer["model"] == "tree"]
-    return (
+    finding = (
         f"Carried to another cell line, a tree reaches a held-out R² of {span(r2['tree'])}; "
         f"each gene's mean expression in the other cell lines reaches {span(r2['gene_mean'])}. "
         f"That baseline, which uses no chromatin, beats the tree in {_of(wins, len(r2))} "
-        f"transfers{by_r}. The tree's predicted differences between two cell lines correlate "
-        f"with the measured ones at r = {span(differences)}."
+        f"transfers{by_r}."
+    )
+    differences = transfer["difference_r"][transfer["model"] == "tree"].dropna()
+    if differences.empty:
+        return finding
+    return (
+        f"{finding} The tree's predicted differences between two cell lines correlate with the "
+        f"measured ones at r = {span(differences)}."
     )
 
 

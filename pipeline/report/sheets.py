@@ -23,12 +23,10 @@ from promotree.pipeline.report.canvas import GREY, INK, POINTS, TEXT, Panel, Sty
 from promotree.pipeline.report.charts import LINE_CHARTS, STUDY_CHARTS, Chart
 from promotree.pipeline.report.sources import Comparison, Line
 
-# In inches: the widest row of panels, the space around one, the line that marks simulated data,
-# and a figure on which any panel has room to be drawn at its full size.
+# In inches: the widest row of panels, the space around one, and the line that marks simulated data.
 PAGE = 8.1
 GAP = 0.09
 _CAPTION = 0.18
-_ROOMY = 100
 
 # Text stays text, which can be searched and edited. The fallback fonts are all narrower.
 _STYLE = {
@@ -84,11 +82,9 @@ def sheets(source: Line | Comparison) -> Iterator[tuple[str, Chart, Figure]]:
 
 def fill(figure: Figure, chart: Chart, source: Line | Comparison, panels: Sequence[Any]) -> None:
     """Draw panels on an empty figure, in rows that fit a page, over one legend."""
-    figure.set_size_inches(_ROOMY, _ROOMY, forward=False)
+    figure.set_size_inches(1, 1, forward=False)  # so that positions are in inches while measuring
     axes = [figure.add_axes((0, 0, 1, 1)) for _ in panels]
     drawn = [chart.on(ax, source, panel) for ax, panel in zip(axes, panels, strict=True)]
-    # Text is measured on a figure of ordinary size, as a renderer may hold all its pixels.
-    figure.set_size_inches(1, 1, forward=False)
     extents = [_extent(ax, panel) for ax, panel in zip(axes, drawn, strict=True)]
     corners, (width, height) = _rows(extents)
     if key := drawn[0].key:
@@ -119,6 +115,8 @@ def add_legend(owner: Figure | Axes, panel: Panel, **place: Any) -> Legend:
         "borderpad": 0,
     }
     legend = owner.legend(handles, labels, frameon=False, fontsize=POINTS, **spacing, **place)
+    for line in legend.get_lines():
+        line.set_markersize(max(line.get_markersize(), 4))
     for text in legend.get_texts():
         text.set(color=INK, **TEXT)
     return legend

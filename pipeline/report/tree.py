@@ -9,8 +9,10 @@ from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.backend_bases import RendererBase
 from matplotlib.colors import to_rgb
 from matplotlib.patches import Rectangle
+from matplotlib.text import Text
 
 from promotree.models.nodes import ROOT
 from promotree.pipeline.report import words
@@ -89,19 +91,17 @@ def draw_tree(ax: Axes, line: Line) -> Panel:
     layout = _lay_out(line)
     ax.set_axis_off()
     ax.set(xlim=(0, layout.width), ylim=(layout.height, 0))
-    pixels = min(ax.bbox.width / layout.width, ax.bbox.height / layout.height)
-    pen = _Pen(ax, min(1, pixels / ax.figure.dpi))
     for name in layout.children:
-        _draw_split(pen, layout, name)
+        _draw_split(ax, layout, name)
     for number, row in enumerate(records(line.tables["classes"]), 1):
         y, colour = layout.at[row["class"]][1], line.colours[row["class"]]
-        pen.cell(layout.leaves, y, CHIP, CHIP, str(number), to_rgb(colour), weight="bold")
+        _cell(ax, (layout.leaves, y, CHIP, CHIP), str(number), to_rgb(colour), weight="bold")
         size, level = _describe(row)
-        pen.write(layout.leaves + CHIP + 0.08, y - 0.075, size)
-        pen.write(layout.leaves + CHIP + 0.08, y + 0.085, level, SMALL, color=GREY)
-    _draw_equations(pen, layout, line)
+        _write(ax, layout.leaves + CHIP + 0.08, y - 0.075, size)
+        _write(ax, layout.leaves + CHIP + 0.08, y + 0.085, level, SMALL, color=GREY)
+    _draw_equations(ax, layout, line)
     for number, note in enumerate(_notes(line), 1):
-        pen.write(0.02, layout.bottom + NOTE * number, note, SMALL, color=GREY)
+        _write(ax, 0.02, layout.bottom + NOTE * number, note, SMALL, color=GREY)
     return Panel(layout.width, layout.height)
 
 
@@ -131,7 +131,8 @@ def _notes(line: Line) -> list[str]:
             for unit, of in splits.items()
         ),
         f"Coefficients: {line.facts['expression_scale']} per unit of a transformed score.",
-        "In brackets: the 95% interval includes 0, or is unknown.",
+        "Brackets: the 95% interval includes 0, or is unknown.",
+        "Shade: how far the term moves predictions within the class.",
     ]
 
 
@@ -176,40 +177,47 @@ def _lay_out(line: Line) -> _Layout:
     return _Layout(nodes, children, at, max(reach), columns, top, bottom, width, height)
 
 
-@dataclass(frozen=True)
-class _Pen:
-    """Writes at `zoom` times the usual size, so that the tree fits a smaller axis too."""
+class _Label(Text):
+    """Text that shrinks with the tree on a small axis, whose size is known only when drawn."""
 
-    ax: Axes
-    zoom: float
+    def __init__(self, x: float, y: float, text: str, points: float, **style: Any) -> None:
+        usual: Style = {"color": INK, "va": "center_baseline", "fontsize": points}
+        super().__init__(x, y, text, in_layout=False, clip_on=False, **(TEXT | usual | style))
+        self._points = points
 
-    def write(self, x: float, y: float, text: str, points: float = POINTS, **style: Any) -> None:
-        usual: Style = {"color": INK, "va": "center_baseline", "fontsize": points * self.zoom}
-        self.ax.text(x, y, text, in_layout=False, **(TEXT | usual | style))
-
-    def cell(
-        self, x: float, y: float, width: float, height: float, text: str, fill: Any, **style: Any
-    ) -> None:
-        box = Rectangle((x, y - height / 2), width, height, facecolor=fill, linewidth=0)
-        self.ax.add_artist(box)
-        self.write(x + width / 2, y, text, ha="center", color=ink_on(fill), **style)
+    def draw(self, renderer: RendererBase) -> None:
+        origin, inch = self.get_transform().transform([(0, 0), (1, 1)])
+        zoom = min(1, abs(inch - origin).min() / renderer.points_to_pixels(72))
+        self.get_fontproperties().set_size(self._points * round(zoom, 3))
+        super().draw(renderer)
 
 
-def _draw_split(pen: _Pen, layout: _Layout, name: str) -> None:
+def _write(ax: Axes, x: float, y: float, text: str, points: float = POINTS, **style: Any) -> None:
+    ax.add_artist(_Label(x, y, text, points, **style))
+
+
+def _cell(ax: Axes, box: tuple[float, ...], text: str, fill: Any, **style: Any) -> None:
+    """A filled box, given by its left edge, its middle, its width and its height."""
+    x, y, width, height = box
+    ax.add_patch(Rectangle((x, y - height / 2), width, height, facecolor=fill, linewidth=0))
+    _write(ax, x + width / 2, y, text, ha="center", color=ink_on(fill), **style)
+
+
+def _draw_split(ax: Axes, layout: _Layout, name: str) -> None:
     x, y = layout.at[name]
     for child in layout.children[name]:
         end, row = layout.at[child]
         end = end if child in layout.children else layout.leaves
-        pen.ax.plot([x, x, end], [y, row, row], color=GREY, linewidth=0.9 * pen.zoom, zorder=0)
+        ax.plot([x, x, end], [y, row, row], color=GREY, linewidth=0.9, zorder=0)
         above, below = _branch(layout.nodes[child], layout.nodes[name])
-        pen.write(x + 0.06, row - 0.095, above)
+        _write(ax, x + 0.06, row - 0.095, above)
         if below:
-            pen.write(x + 0.06, row + 0.08, below, SMALL, color=GREY)
-    box = {"boxstyle": "round,pad=0.3", "fc": "white", "ec": GREY, "lw": 0.7 * pen.zoom}
-    pen.write(x - 0.08, y, shorten(layout.nodes[name]["split"]), weight="bold", bbox=box)
+            _write(ax, x + 0.06, row + 0.08, below, SMALL, color=GREY)
+    box = {"boxstyle": "round,pad=0.3", "fc": "white", "ec": GREY, "lw": 0.7}
+    _write(ax, x - 0.08, y, shorten(layout.nodes[name]["split"]), weight="bold", bbox=box)
 
 
-def _draw_equations(pen: _Pen, layout: _Layout, line: Line) -> None:
+def _draw_equations(ax: Axes, layout: _Layout, line: Line) -> None:
     effects, texts = (cells.loc[list(layout.columns)] for cells in coefficient_cells(line))
     # A limit beyond the greatest effect keeps the shades light enough to print.
     limit = 1.5 * max(effects.abs().max().max(), 1e-9)
@@ -217,16 +225,16 @@ def _draw_equations(pen: _Pen, layout: _Layout, line: Line) -> None:
     rows = {name: (layout.at[name][1], PITCH - 0.2) for name in line.classes}
     if layout.children:
         rows[ROOT] = layout.bottom - 0.17, 0.26
-        pen.write(layout.leaves, rows[ROOT][0], "One model for all genes", color=GREY)
+        _write(ax, layout.leaves, rows[ROOT][0], "One model for all genes", color=GREY)
     hidden = len(line.facts["predictors"]) - len(layout.columns)
     title = f"Coefficients ({hidden} more not shown)" if hidden else "Coefficients"
-    pen.write(
-        sum([*layout.columns.values()][-1]) - 0.04, 0.08, title, SMALL, ha="right", color=GREY
+    _write(
+        ax, sum([*layout.columns.values()][-1]) - 0.04, 0.08, title, SMALL, ha="right", color=GREY
     )
     for feature, (x, width) in layout.columns.items():
-        pen.write(
-            x + width / 2, layout.top + 0.05, _heading(feature), SMALL, ha="center", va="bottom"
+        _write(
+            ax, x + width / 2, layout.top + 0.05, _heading(feature), SMALL, ha="center", va="bottom"
         )
         for name, (y, height) in rows.items():
             fill = scale.to_rgba(effects.loc[feature, [name]].fillna(0).to_numpy())[0]
-            pen.cell(x + 0.02, y, width - 0.04, height, str(texts.loc[feature, name]), fill)
+            _cell(ax, (x + 0.02, y, width - 0.04, height), str(texts.loc[feature, name]), fill)

@@ -57,14 +57,16 @@ def number(text):
     return float(text.replace("\N{MINUS SIGN}", "-").replace(",", "").removesuffix("%"))
 
 
-def copied_lines(results, folder, count):
-    """Results with `count` cell lines, each a copy of one of those in `results`."""
+def copied_lines(results, folder, count, *, genes=300):
+    """Results with `count` cell lines, each a copy of one in `results` with its first `genes`."""
     folder.mkdir(exist_ok=True)
     copies = list(zip((f"line {n}" for n in range(count)), cycle(results.cell_lines)))
     origins = pd.DataFrame(copies, columns=["name", "origin"]).rename_axis("order").reset_index()
-    for name, origin in copies:
-        for table in LINE_TABLES:
-            append_rows(folder, table, results.table(table, origin).assign(cell_line=name))
+    for table in LINE_TABLES:
+        rows = {line: results.table(table, line) for line in results.cell_lines}
+        most = genes if table == "genes" else None
+        parts = [rows[origin][:most].assign(cell_line=name) for name, origin in copies]
+        append_rows(folder, table, pd.concat(parts))
     for table, ends in (("transfer", ["train", "test"]), ("moves", ["from", "to"])):
         rows = results.table(table)
         for end in ends:

@@ -67,6 +67,7 @@ def test_many_cell_lines_are_compared_cleanly(lines, demo_results, tmp_path):
 
 @pytest.mark.parametrize("inches", [(3, 2), (9, 7)])
 def test_the_tree_fits_an_axis_of_any_size(inches, k562_results):
-    figure = Figure(inches, dpi=300)
+    figure = Figure((6, 4), dpi=300)
     plot(k562_results, "tree", ax=figure.add_subplot())
+    figure.set_size_inches(inches)
     assert faults(figure) == []

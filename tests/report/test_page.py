@@ -19,7 +19,7 @@ from promotree.pipeline.report.page import write_report
 from promotree.pipeline.report.sheets import draw_all
 from promotree.pipeline.report.sources import LINE_TABLES
 from tests.report.pages import Page, copied_lines, number
-from tests.studies import planted_table, table_study
+from tests.studies import table_study
 
 
 def test_the_opening_tells_of_the_classes_the_accuracy_and_the_verdict(k562_results):
@@ -135,7 +135,9 @@ def test_each_link_leads_to_the_figure_beside_it(awkward_results):
 
 
 def test_streamed_tables_are_the_whole_ones_line_by_line(k562_results, tmp_path):
-    results = copied_lines(k562_results, tmp_path, 3)  # genes.tsv is more than one piece
+    results = copied_lines(
+        k562_results, tmp_path, 3, genes=None
+    )  # genes.tsv is more than one piece
     for table in LINE_TABLES:
         for line, rows in zip(results.cell_lines, results.stream(table), strict=True):
             pd.testing.assert_frame_equal(rows, results.table(table, line))
@@ -162,7 +164,7 @@ def test_200_cell_lines_lead_with_the_overview_and_stay_under_25_mb(peak_results
 
 
 def test_the_methods_follow_the_paper_s_settings(k562_results):
-    text = " ".join(methods(k562_results.run))
+    text = " ".join(methods(k562_results.run, transferred=False))
     for told in (
         "were taken from gene tables",
         "at least 2 RNA-seq reads in each replicate, SMFS above 0",
@@ -190,7 +192,7 @@ def test_the_methods_follow_the_kinds_of_track(demo_results):
     changes = {"window": 500, "transform": "log", "compare": ["svr"], "tree": "exhaustive"}
     changes |= {"per_feature": {"CTCF": {"decay_length": 900}}}
     scores, models, evaluation = methods(
-        run | {"samples": samples, "settings": run["settings"] | changes}
+        run | {"samples": samples, "settings": run["settings"] | changes}, transferred=True
     )
     assert "500 bases on either side" in scores
     dnase, histone, factor = scores.split("The score of ")[1:]
@@ -200,9 +202,10 @@ def test_the_methods_follow_the_kinds_of_track(demo_results):
     assert "log(x + s)" in models
     assert "all structures of depth 2" in models
     assert "support vector" in evaluation
+    assert "another cell line" in evaluation
     assert "boosting" not in evaluation
     assert "Methylation" not in scores
-    assert "Methylation at CpGs with at least 1 read " in methods(run)[0]
+    assert "Methylation at CpGs with at least 1 read " in methods(run, transferred=True)[0]
 
 
 def test_a_notebook_shows_a_run(k562_results, awkward_results):
@@ -217,8 +220,7 @@ def test_a_notebook_shows_a_run(k562_results, awkward_results):
 
 def test_a_notebook_shows_scores_and_predictions(k562_results, client, tmp_path):
     model = k562_results.model("K562")
-    table = planted_table(200)
-    table = pd.DataFrame({name: table["ABC"[n % 3]] for n, name in enumerate(model.features)})
+    table = model.scores.head(200).rename_axis("gene_id")
     study = table_study(tmp_path / "study", {"<b>new": table})
     scored = promotree.score(study, tmp_path / "scored", client=client)
     assert "Scores of 200 genes" in Page(overview(scored)).text
