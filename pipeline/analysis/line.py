@@ -36,10 +36,11 @@ class Origin:
 
 @dataclass(frozen=True)
 class LineResult:
-    """The cell line's rows of each table, and its model."""
+    """The cell line's rows of each table, its model, and its part in the transfer."""
 
     tables: dict[str, pd.DataFrame]
     model: Model
+    transferable: Transferable
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,6 @@ class LineTasks:
     """What to compute for a cell line."""
 
     result: Delayed
-    transferable: Delayed
     steps: list[Delayed]
     """The slow tasks on the way, by which to show progress."""
 
@@ -64,7 +64,6 @@ def analyse_line(cohorts: Sequence[Cohort], origin: Origin) -> LineTasks:
     profiles = delayed(_profiles)(cohort, fitted, place)
     return LineTasks(
         delayed(_gather)(cohort, fitted, place, folds[0], accuracy, stability, scans, profiles),
-        delayed(_transferable)(cohort, fitted, place, folds[0]),
         [*(t for models in folds for tasks in models.values() for t in tasks), stability, scans],
     )
 
@@ -135,7 +134,7 @@ def _gather(
         linear=fitted.linear,
         scores=cohort.scores,
     )
-    return LineResult(tables, model)
+    return LineResult(tables, model, _transferable(cohort, fitted, origin, folds))
 
 
 def _transferable(cohort: Cohort, fitted: Fitted, origin: Origin, folds: Folds) -> Transferable:

@@ -2,8 +2,9 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass
-from itertools import product
+from itertools import chain, product
 
 import pandas as pd
 from distributed import Client, Future, as_completed
@@ -25,13 +26,14 @@ from promotree.pipeline.stages.session import Session
 
 # Transfer is computed between blocks of cell lines, so that no worker needs all of them at once.
 LINES_PER_BLOCK = 20
+# Each cell line under way holds its scores in the client and the scheduler.
+LINES_AT_ONCE = 32
 
 
 @dataclass(frozen=True)
 class _Running:
     cohort: Cohort
     result: Future[LineResult]
-    transferable: Future[transfer.Transferable]
     steps: list[Future[object]]
 
 
@@ -50,7 +52,8 @@ def fit_models(
                 name = line.cohort.cell_line
                 classes[name] = _draft_line(session, scored, line.cohort, result)
                 fitted[name] = _facts(line.cohort, result)
-                transferables.append(line.transferable)
+                # Sent anew: a future of the line's own graph would keep all that graph in memory.
+                transferables.append(client.submit(copy, result.transferable, pure=False))
         problems.raise_any()
     with session.timed("compare"):
         genes, draft = scored.inputs.genes.index, session.output.draft
@@ -59,7 +62,7 @@ def fit_models(
             ("moves", moves.move_tables(classes)),
             ("transfer", _transfer(session, client, transferables, len(genes))),
         ):
-            for table in (pd.DataFrame(), *tables):
+            for table in chain([pd.DataFrame()], tables):  # the header, even with no row
                 append_rows(draft, name, table)
     return fitted
 
@@ -78,10 +81,9 @@ def _in_turn(
             line = scored.scores.sel(cell_line=selection.cell_line).load()
             cohorts = build_cohorts(line, selection, scored.inputs.study)
             tasks = analyse_line(cohorts, _origin(session, scored, cohorts[0]))
-            wanted = [tasks.result, tasks.transferable, *tasks.steps]
-            result, transferable, *steps = client.compute(wanted, optimize_graph=False)
-            running.append(_Running(cohorts[0], result, transferable, steps))
-        while len(running) > 1 + sum(client.nthreads().values()) // 4:
+            result, *steps = client.compute([tasks.result, *tasks.steps], optimize_graph=False)
+            running.append(_Running(cohorts[0], result, steps))
+        while len(running) > min(1 + sum(client.nthreads().values()) // 4, LINES_AT_ONCE):
             yield running.popleft()
     yield from running
 
