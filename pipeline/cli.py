@@ -1,5 +1,6 @@
 """The `promotree` command. Each command imports its own work, so that help is instant."""
 
+import io
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -177,6 +178,8 @@ def _say(lines: Iterable[str]) -> None:
 
 def main() -> None:
     """Run a command. Bad input is one message and exit status 2; a system's refusal, status 1."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a batch job's locale may be ASCII
     try:
         app(prog_name="promotree")
     except InputError as error:

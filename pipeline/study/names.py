@@ -1,6 +1,7 @@
 """The names of features, and the one spelling of each."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -23,10 +24,15 @@ _KNOWN = {spelling: name for name, spellings in _SPELLINGS.items() for spelling 
 _HISTONE_MARK = re.compile(r"(h(?:1|2a|2b|3|4)[krsty])0*(\d+)(me[123]|ac|ub|ph|cr)")
 
 
+def _folded(name: str) -> str:
+    """Without the differences that nobody means: case, full-width letters, no-break spaces."""
+    return unicodedata.normalize("NFKC", name).casefold()
+
+
 def feature_name(text: str) -> str:
     """The usual spelling of a mark (`h2afz` is `H2A.Z`); any other name stays as typed."""
     base, colon, suffix = text.strip().partition(":")
-    key = re.sub(r"[\s._-]", "", base.casefold())
+    key = re.sub(r"[\s._-]", "", _folded(base))
     if mark := _HISTONE_MARK.fullmatch(key):
         base = f"{mark[1].upper()}{mark[2]}{mark[3]}"
     return _KNOWN.get(key, base) + colon + suffix
@@ -50,7 +56,7 @@ class Spellings:
 
     def __call__(self, name: str) -> str:
         """The spelling to use for this name."""
-        return self._first.setdefault(name.casefold(), name)
+        return self._first.setdefault(_folded(name), name)
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Hashable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from typing import Literal, cast, get_args
@@ -27,6 +28,7 @@ OPTIONAL = (
     "motif",
     "prior",
 )
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 @dataclass(frozen=True)
@@ -102,7 +104,7 @@ def _known_columns(header: Collection[str], sheet: str) -> dict[str, str]:
 def _parse_row(row: Mapping[str, str], sheet: str, line: int) -> Sample:
     if empty := [name for name in REQUIRED if name not in row]:
         raise InputError(f"has no {' and no '.join(empty)}", sheet, line, "Fill in the cell")
-    if unfit := [name for name, text in row.items() if not text.isprintable()]:
+    if unfit := [name for name, text in row.items() if _CONTROL.search(text)]:
         raise InputError(
             f"the {unfit[0]} holds a tab, line break or control character", sheet, line
         )
@@ -121,8 +123,7 @@ def _parse_row(row: Mapping[str, str], sheet: str, line: int) -> Sample:
         feature=feature_name(row["feature"]),
         path=path,
         line=line,
-        # A column of numbers with gaps comes out of pandas as 1.0, 2.0.
-        replicate=re.sub(r"^(\d+)[.,]0+$", r"\1", row.get("replicate", "1")),
+        replicate=_replicate(row.get("replicate", "1")),
         format=row["format"].lower() if "format" in row else None,
         column=row.get("column"),
         score=cast(Score, score),
@@ -132,3 +133,11 @@ def _parse_row(row: Mapping[str, str], sheet: str, line: int) -> Sample:
         motif=row.get("motif"),
         prior=feature_name(row["prior"]) if "prior" in row else None,
     )
+
+
+def _replicate(text: str) -> str:
+    """A whole number as its digits: a column of numbers with gaps leaves pandas as 1.0, 2.0."""
+    with suppress(ValueError):
+        if (number := float(text.replace(",", "."))).is_integer() and "_" not in text:
+            return str(int(number))
+    return text
