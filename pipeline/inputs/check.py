@@ -129,8 +129,10 @@ def _recognise(
 def _genes_of(columns: Sequence[TableColumn]) -> pd.DataFrame:
     """Every id in any table, sorted so that neither the order of rows nor of files matters."""
     nothing = pd.Series(index=pd.Index([], dtype=str), dtype=str)
-    ids = nothing.index.append([column.values.index for column in columns]).unique().sort_values()
-    chrom = pd.concat([nothing, *(column.chromosomes for column in columns)])
+    ids = (
+        nothing.index.append([column.by_gene().index for column in columns]).unique().sort_values()
+    )
+    chrom = pd.concat([nothing, *(column.by_gene("chrom").dropna() for column in columns)])
     chrom = chrom[~chrom.index.duplicated()].reindex(ids).fillna("")
     return pd.DataFrame({"chrom": chrom, "problem": ""}).rename_axis("gene_id")
 

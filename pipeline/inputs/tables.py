@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -33,12 +34,14 @@ class TableColumn:
 
     sample: Sample
     """With `column` as the table spells it."""
-    values: "pd.Series[float]"
-    """By gene id."""
-    chromosomes: "pd.Series[str]"
-    """By gene id, where the table says."""
+    rows: pd.DataFrame
+    """`gene_id`, `value` and, where the table says, `chrom`."""
     skipped: "pd.Series[str]"
     """Why rows of the table were not used, by their id."""
+
+    def by_gene(self, column: str = "value") -> "pd.Series[Any]":
+        """A column by gene id. An index that was kept would hold megabytes once it was searched."""
+        return self.rows.set_index("gene_id")[column]
 
 
 def load_tables(
@@ -104,14 +107,15 @@ class _TableReader:
         self.notes.append(note)
         names, frame.attrs = frame.attrs["columns"], {}
         used = frame[frame["skipped"].isna()]
-        chromosomes, skipped = used["chrom"].dropna(), frame["skipped"].dropna()
+        genes = used[["chrom"]].rename_axis("gene_id").reset_index()
+        skipped = frame["skipped"].dropna()
         for entry, sample in enumerate(samples):
             if sample.feature == EXPRESSION_READS and note.format in _CONVERTED:
                 cause = "its counts are read as RPKM, so reads_column cannot filter on them"
                 raise InputError(cause, sample.path, remedy="Filter with keep_above instead")
             for number, name in enumerate(names[entry]):
-                values = used[f"{entry}.{number}"]
-                yield TableColumn(replace(sample, column=name), values, chromosomes, skipped)
+                rows = genes.assign(value=used[f"{entry}.{number}"].to_numpy())
+                yield TableColumn(replace(sample, column=name), rows, skipped)
 
     def _parse(
         self, path: Path, columns: Sequence[str | None], format: str | None, raw: bool
@@ -176,12 +180,12 @@ def _check_joins(
         ids, name = (
             (annotated.genes.index, annotated.file.location)
             if annotated
-            else (first.values.index, first.sample.path)
+            else (first.by_gene().index, first.sample.path)
         )
         if (column.sample.path, name) not in checked:
             checked.add((column.sample.path, name))
             with problems.catch():
-                check_join(column.values.index, column.sample.path, ids, name)
-        if column.values.isna().all():
+                check_join(column.rows["gene_id"], column.sample.path, ids, name)
+        if column.rows["value"].isna().all():
             cause = f"has no value for {column.sample.feature} of {column.sample.cell_line}"
             problems.add(InputError(cause, column.sample.path, remedy="Check the sheet's 'column'"))

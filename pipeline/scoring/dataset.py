@@ -55,7 +55,7 @@ def score_dataset(plan: ScorePlan) -> xr.Dataset:
         for slot in plan.slots
     }
     for column in inputs.tables:
-        values = DataNode(None, column.values.reindex(inputs.genes.index).to_numpy())
+        values = DataNode(None, column.by_gene().reindex(inputs.genes.index).to_numpy())
         sample = column.sample
         rows[sample.cell_line, sample.feature, sample.replicate] = values
     coords, graph = coordinates(inputs), plan.graph()
