@@ -171,7 +171,7 @@ def test_a_genome_as_people_save_it(scan, genome, tmp_path, save):
         (b">chr1\nACGT\n>chr", "title line"),
         (b">2L\nACGT\n", "none of its chromosomes"),
         (b">chr1\nACGT\n", "same assembly"),
-        (gzip.compress(b">chr1\n" + b"ACGT" * 99)[:-9], "truncated"),
+        (gzip.compress(b">chr1\n" + b"ACGT" * 99, mtime=0)[:-9], "truncated"),
     ],
 )
 def test_a_bad_genome_is_refused(scan, tmp_path, content, message):
