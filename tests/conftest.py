@@ -4,6 +4,7 @@ from pathlib import Path
 import dask
 import pytest
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
 import promotree
 from benchmarks.real_studies import FOUR_MARKS, peak_study
@@ -18,6 +19,13 @@ settings.load_profile("seeded")
 def unavailable(reason):
     """Skip on a laptop; in CI, where everything is installed, a skip would hide a fault."""
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_thread():
+    """OpenMP's threads spin while they wait, so beside other tests they slow boosting tenfold."""
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -17,7 +17,8 @@ from tests.processes import alive, free_ports, listening_hosts, start_dask
 from tests.web_server import Answer
 
 
-def test_a_local_cluster_is_private_single_threaded_and_gone_afterwards(capfd):
+def test_a_local_cluster_is_private_single_threaded_and_gone_afterwards(capfd, monkeypatch):
+    monkeypatch.delenv("MALLOC_MMAP_THRESHOLD_", raising=False)  # another cluster may be up
     with connect(workers=2) as client:
         workers = [psutil.Process(pid) for pid in client.run(os.getpid).values()]
         assert list(client.nthreads().values()) == [1, 1]
