@@ -70,7 +70,7 @@ def test_2015_three_cell_lines_with_roadmap_expression_standing_in(data, tmp_pat
         rpkm = roadmap[epigenome]
         pd.DataFrame({"rpkm": rpkm, "counts": (30 * rpkm).round()}).to_csv(tmp_path / f"{line}.csv")
         rows = (sheet["cell_line"] == line) & (sheet["feature"] == "expression")
-        sheet.loc[rows, ["path", "checksum"]] = f"{line}.csv", ""
+        sheet.loc[rows, "path"] = f"{line}.csv"
     sheet.to_csv(tmp_path / "samples.tsv", sep="\t", index=False)
     results = promotree.run(study, tmp_path / "out", client=client)
     classes = results.table("classes").groupby("cell_line")["class"].agg(set).to_dict()
