@@ -45,7 +45,8 @@ def sum_and_decay(bench: Bench) -> Iterator[Row]:
     ours = study.promotree("score", window=1500, decay_length=DECAY_LENGTH, reach=REACH)
     peer = loop(1500, None)
     check_equal(ours.scores(sums, genes), peer.scores[:, 0], LOOP)
-    yield Row("New window, after start-up", ours.timings["score"], LOOP, peer.after_startup, 1 / 4)
+    work = "New window, 30 kb stored, after start-up"
+    yield Row(work, ours.timings["score"], LOOP, peer.after_startup, 1 / 4)
 
     ours = study.promotree("score", window=1500, decay_length=2500, reach=REACH)
     peer = loop(1500, 2500)
@@ -62,10 +63,12 @@ def promoter_sum(bench: Bench) -> Iterator[Row]:
     """A first run of the promoter sum alone."""
     files, promoters = bench.inputs.bigwigs(bench.tracks), bench.inputs.promoters(WINDOW)
     program = peers.install_deeptools(bench.deeptools, bench.python312)
-    ours = _bigwig_study(bench, "sum", files, scores=("sum",)).promotree("score", window=WINDOW)
+    study = _bigwig_study(bench, "sum", files, scores=("sum",))
+    ours = study.promotree("score", window=WINDOW)
     loop = peers.pybigtools(files, promoters, bench.scratch)
     deeptools = peers.multibigwigsummary(program, files, promoters, bench.scratch)
-    sums = ours.scores([f"T{n}" for n in range(len(files))], bench.inputs.genes().index)
+    features, genes = [f"T{n}" for n in range(len(files))], bench.inputs.genes().index
+    sums = ours.scores(features, genes)
     check_equal(sums, loop.scores[:, 0], LOOP)
     error = np.median(np.abs(deeptools.scores * (2 * WINDOW + 1) / sums - 1))
     if not error < 0.1:
@@ -73,6 +76,12 @@ def promoter_sum(bench: Bench) -> Iterator[Row]:
     work = f"First run, {len(files)} bigWigs, sum"
     yield Row(work, ours.whole.seconds, "multiBigwigSummary", deeptools.seconds, 1)
     yield Row(f"{work}, after start-up", ours.timings["score"], LOOP, loop.after_startup, 1.5)
+
+    ours = study.promotree("score", window=1500)
+    loop = peers.pybigtools(files, bench.inputs.promoters(1500), bench.scratch)
+    check_equal(ours.scores(features, genes), loop.scores[:, 0], LOOP)
+    work = "New window, 2 kb stored, after start-up"
+    yield Row(work, ours.timings["score"], LOOP, loop.after_startup, 1 / 4)
 
 
 def one_bigwig(bench: Bench) -> Iterator[Row]:

@@ -114,7 +114,7 @@ def group_codes(groups: ArrayLike | None, genes: int) -> Indices:
     labels = np.asarray(groups)
     if labels.shape != (genes,):
         raise ValueError(f"groups must have one label for each of the {genes} genes")
-    codes = np.unique(labels.astype(str), return_inverse=True)[1]
+    codes = np.unique([str(label) for label in labels.tolist()], return_inverse=True)[1]
     return codes if codes.any() else np.arange(genes)
 
 

@@ -1,5 +1,6 @@
 """The `promotree` command. Each command imports its own work, so that help is instant."""
 
+import gc
 import io
 import sys
 from collections.abc import Iterable, Sequence
@@ -178,6 +179,7 @@ def _say(lines: Iterable[str]) -> None:
 
 def main() -> None:
     """Run a command. Bad input is one message and exit status 2; a system's refusal, status 1."""
+    gc.set_threshold(50_000)  # or a tenth of the start-up goes to looking for garbage among imports
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a batch job's locale may be ASCII
     try:
