@@ -18,7 +18,7 @@ test-services: install $(addprefix .venv/.extra-,test bench motifs s3 slurm kube
 test-install: install .venv/.extra-lint  ## The wheel, and an install from git
 	bash .ci/check-install
 
-lint: install .venv/.extra-lint .venv/.extra-motifs
+lint: install $(addprefix .venv/.extra-,lint motifs s3 slurm kubernetes)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

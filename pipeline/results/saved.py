@@ -30,7 +30,11 @@ def model_file(cell_line: str) -> str:
 def open_scores(folder: Folder) -> xr.Dataset:
     """Open a scores.zarr without Dask."""
     scores: xr.Dataset = xr.open_zarr(folder.zarr(read_only=True), chunks=None)
-    return scores
+    # scikit-learn, among others, does not take NumPy's own type for strings.
+    texts = {
+        name: c.variable.astype(object) for name, c in scores.coords.items() if c.dtype.kind == "T"
+    }
+    return scores.assign_coords(texts)
 
 
 class Results:
