@@ -20,10 +20,10 @@ def main_accuracy(results: Results) -> pd.DataFrame:
 def verdict(results: Results, cell_line: str) -> str:
     """Whether the tree predicts held-out genes better than the linear model does."""
     tree = results.table("accuracy", cell_line).query("model == 'tree'").iloc[0]
-    interval = f"95% interval {tree['gain_low']:+.3f} to {tree['gain_high']:+.3f}"
+    interval = f"95% interval {tree['gain_low']:+z.3f} to {tree['gain_high']:+z.3f}"
     if tree["verdict"] == "gain":
         return f"The tree beat the linear model by {tree['gain']:.3f} in held-out R2 ({interval})."
     return (
         "The tree did not beat the linear model: no gain. "
-        f"The difference in held-out R2 is {tree['gain']:+.3f} ({interval})."
+        f"The difference in held-out R2 is {tree['gain']:+z.3f} ({interval})."
     )

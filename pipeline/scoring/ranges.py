@@ -20,7 +20,7 @@ _PAIRS_AT_ONCE = 1 << 20
 def range_sums(values: NDArray[Any], first: Indices, last: Indices) -> Floats:
     """`values[first[g]:last[g]].sum()` for each g."""
     if last.max(initial=0) >= len(values):
-        values = np.append(values, 0)  # reduceat takes no index past the end
+        values = np.pad(values, (0, 1))  # reduceat takes no index past the end
     # reduceat also sums from each range's end to the next one's start; order keeps that short.
     filled = np.flatnonzero(first < last)
     filled = filled[first[filled].argsort()]
