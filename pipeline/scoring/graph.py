@@ -1,5 +1,6 @@
 """The Dask graph of a study's scores: cell lines x features x replicates x chunks of genes."""
 
+import math
 import uuid
 from collections import defaultdict
 from collections.abc import Iterator
@@ -22,7 +23,7 @@ from promotree.pipeline.store.fingerprints import fingerprint
 from promotree.pipeline.store.store import Store
 from promotree.pipeline.study.settings import Settings
 
-GENES_PER_CHUNK = 10_000
+GENES_PER_CHUNK = 25_000
 
 Graph = dict[Key, Any]
 
@@ -76,24 +77,30 @@ class ScorePlan:
     def graph(self, workers: int = 1) -> Graph:
         """Every job's tasks, and under each slot's `key` its scores, (genes,).
 
-        With fewer jobs than workers, a local bigWig is read in parts.
+        With fewer jobs than workers, chunks of genes shrink and a local bigWig is read in parts.
         """
         graph: Graph = {
             self.key(name): Task(self.key(name), tasks.load_values, self.store, name)
             for name in (slot.name for slot in self.slots)
         }
+        share = max(1, workers // max(1, len(self.jobs)))
+        genes = self._gene_chunks(share) if self.jobs else []
         for number, (key, job) in enumerate(self.jobs.items()):
             local = not files.is_remote(job.source.file.location)
             divisible = local and job.source.format == "bigwig" and job.source.role == "signal"
-            parts = max(1, workers // len(self.jobs)) if divisible else 1
-            graph.update((node.key, node) for node in self._nodes(key, number, job, parts))
+            graph.update(
+                (node.key, node)
+                for node in self._nodes(key, number, job, share if divisible else 1, genes)
+            )
         return graph
 
     def key(self, name: str) -> Key:
         """The key of a slot's scores in the graph."""
         return "values", self._token, name
 
-    def _nodes(self, key: Key, number: int, job: TrackJob, parts: int) -> Iterator[GraphNode]:
+    def _nodes(
+        self, key: Key, number: int, job: TrackJob, parts: int, genes: list[DataNode]
+    ) -> Iterator[GraphNode]:
         store, source, token, keep = self.store, job.source, self._token, self._keep(job)
         reads = [
             Task(
@@ -108,11 +115,11 @@ class ScorePlan:
         )
         chunks = [
             Task(
-                ("score", token, number, i), tasks.score_chunk, store, job, track.ref(), genes.ref()
+                ("score", token, number, i), tasks.score_chunk, store, job, track.ref(), chunk.ref()
             )
-            for i, genes in enumerate(self._chunks)
+            for i, chunk in enumerate(genes)
         ]
-        yield from (keep, self._reference, *self._chunks, *reads, track, *chunks)
+        yield from (keep, self._reference, *genes, *reads, track, *chunks)
         yield Task(key, tasks.save_scores, store, job, track.ref(), *_refs(chunks))
         for name in job.scorings:
             yield Task(self.key(name), tasks.load_values, store, name, TaskRef(key))
@@ -142,9 +149,9 @@ class ScorePlan:
     def _reference(self) -> DataNode:
         return DataNode(("reference", self._token), self.inputs.reference)
 
-    @cached_property
-    def _chunks(self) -> list[DataNode]:
-        chunks = gene_chunks(self.inputs.genes, self.genes_per_chunk)
+    def _gene_chunks(self, at_least: int) -> list[DataNode]:
+        size = min(self.genes_per_chunk, math.ceil(len(self.inputs.genes) / at_least))
+        chunks = gene_chunks(self.inputs.genes, size)
         return [DataNode(("genes", self._token, i), chunk) for i, chunk in enumerate(chunks)]
 
 
