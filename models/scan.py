@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from sklearn.utils.validation import check_array
 
 from promotree.models.base import check_count, response
 from promotree.models.crossproducts import NEGLIGIBLE, Design
-from promotree.models.nodes import Floats, Indices
+from promotree.models.nodes import Floats
 from promotree.models.percentiles import (
     MIN_LEAF,
     SIDES,
@@ -65,16 +66,13 @@ def scan_thresholds(
     [ordering] = orderings(response(score, scores, "score")[:, None], np.arange(genes), 0)
     cuts, percentiles = percentile_cuts(ordering, smallest_leaf(min_leaf, genes, predictors))
 
-    def accuracy(order: Indices) -> Floats:
-        sums = side_sums(design, design.Z.take(order, axis=0), cuts)
-        return side_accuracy(sums, design.Z.shape[1] - 1 - design.responses)
-
     # The prefixes of one random order are random sets of every size, and a permuted scan too.
     random = np.random.default_rng(seed)
-    observed = accuracy(ordering.rows)
-    null = np.array(
-        [accuracy(random.permutation(genes)) for _ in range(max(subsets, permutations))]
-    )
+    shuffled = (random.permutation(genes) for _ in range(max(subsets, permutations)))
+    orders = chain([ordering.rows], shuffled)
+    sums = np.stack([side_sums(design, design.Z.take(o, axis=0), cuts) for o in orders], axis=2)
+    accuracy = side_accuracy(sums, design.Z.shape[1] - 1 - design.responses).swapaxes(0, 1)
+    observed, null = accuracy[0], accuracy[1:]
     curves = {
         "side": np.repeat(SIDES, len(cuts)),
         "percentile": np.tile(percentiles, len(SIDES)),
