@@ -76,8 +76,14 @@ def k562_results(tmp_path_factory, data, client):
 @pytest.fixture(scope="session")
 def peak_results(tmp_path_factory, data, client):
     """The paper's four marks in three cell lines, from real peak files and Roadmap expression."""
+    labels = {
+        "islands": data / "labels/CpGIsland.hg19.bed.gz",
+        "states": data / "labels/GM12878_broad_hmm.hg19.bed.gz",
+        "housekeeping": data / "labels/HK_genes.txt",
+        "Reactome": data / "labels/ReactomePathways.gmt",
+    }
     return promotree.run(
-        peak_study(data, FOUR_MARKS, classes="separate"),
+        peak_study(data, FOUR_MARKS, classes="separate", annotate=labels),
         tmp_path_factory.mktemp("peaks"),
         client=client,
     )

@@ -55,6 +55,14 @@ def assembly_name(text: str) -> str:
     return re.sub(r"\.p\d+$", "", text.strip().casefold())
 
 
+def assembly_in(file_name: str) -> str | None:
+    """The common assembly that a file's name mentions, unless it mentions none or several."""
+    words = map(assembly_name, re.findall(r"[a-z]+\d+", file_name.casefold()))
+    named = {word for word in words if word in _NAMES}
+    # `hg19ToHg38` and `hg38lift` tell of two, one of which they may leave unsaid.
+    return named.pop() if len(named) == 1 and not re.search(r"(?i)lift|\dto", file_name) else None
+
+
 def assembly_of(lengths: Mapping[str, int]) -> str | None:
     """The assembly that has a chromosome of exactly such a length, if it is a common one."""
     found = (_LENGTHS.get((plain_name(chrom), length)) for chrom, length in lengths.items())

@@ -10,6 +10,7 @@ from promotree.pipeline.errors import InputError, Problems, suggest
 from promotree.pipeline.genome.assembly import Reference
 from promotree.pipeline.inputs.contrasts import Responses, select_contrasts
 from promotree.pipeline.inputs.gene_filters import load_annotation
+from promotree.pipeline.inputs.labels import Labels, load_labels
 from promotree.pipeline.inputs.provenance import FileNote
 from promotree.pipeline.inputs.repeats import Given, check_rows
 from promotree.pipeline.inputs.selection import (
@@ -72,6 +73,8 @@ class Inputs:
     controls: Mapping[Sample, Source] = field(default_factory=dict)
     """The control of each track that has one."""
     responses: Responses = field(default_factory=dict)
+    labels: Sequence[Labels] = ()
+    """The files of `annotate`."""
     recipes: Recipes = field(default_factory=dict)
     contrasts: Sequence[ContrastRecipe] = ()
     modelled: bool = False
@@ -153,6 +156,8 @@ def _gather(
                 study, contrast, genes.index, annotated, store
             )
             notes.append(note)
+    labels, labelled = load_labels(study, genes[kept], annotated, reference, store, problems)
+    notes = [*joined_notes(notes, columns, genes[kept]), *labelled]
     columns = list(_respell(columns, list(sources)))
     samples = sorted([*sources, *(column.sample for column in columns)], key=lambda s: s.line)
     given = zip(samples, features_given(samples, study.settings), strict=True)
@@ -177,7 +182,7 @@ def _gather(
         reference=reference,
         tracks=tracks,
         tables=columns,
-        notes=[*(annotated.notes if annotated else []), *joined_notes(notes, columns, genes[kept])],
+        notes=[*(annotated.notes if annotated else []), *notes],
         headers=headers,
         rows=rows,
         features={line: features.get(line, {}) for line in study.cell_lines},
@@ -185,6 +190,7 @@ def _gather(
         tss_marks=marks,
         controls={sample: source for sample, (_, source) in controls.items()},
         responses=responses,
+        labels=labels,
     )
 
 

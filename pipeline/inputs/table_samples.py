@@ -105,27 +105,38 @@ def load_fold_changes(
     return changes, replace(reader.notes[-1], genes=int(genes.isin(changes.index).sum()))
 
 
+def load_id_maps(study: Study) -> tuple[list["pd.Series[str]"], list[FileNote]]:
+    """The study's maps between kinds of gene id."""
+    maps, notes = [], []
+    for id_map in study.settings.id_maps:
+        location = study.locate(id_map.path)
+        with files.local_copy(location) as file:
+            maps.append(read_id_map(file.path, id_map.source, id_map.target))
+        summary = f"{len(maps[-1]):,} pairs of {id_map.source} and {id_map.target}"
+        notes.append(FileNote(redact(location), "id map", summary, file.checksum))
+    return maps, notes
+
+
+def id_options(
+    study: Study, annotated: Annotated | None, maps: Sequence[FileNote]
+) -> dict[str, object]:
+    """All that decides which gene an id names, for the key of a cached file."""
+    named = zip(study.settings.id_maps, maps, strict=True)
+    return {
+        "genes": annotated and annotated.file.identity,
+        "genes_format": study.settings.genes_format,
+        "id_maps": [(id_map.source, id_map.target, note.checksum) for id_map, note in named],
+    }
+
+
 class _TableReader:
     """Reads tables with the study's annotation and id maps."""
 
     def __init__(self, study: Study, annotated: Annotated | None, store: Store | None) -> None:
         self._study, self._annotated, self._store = study, annotated, store
-        self.notes: list[FileNote] = []
-        self._maps: list[pd.Series[str]] = []
-        for id_map in study.settings.id_maps:
-            location = study.locate(id_map.path)
-            with files.local_copy(location) as file:
-                self._maps.append(read_id_map(file.path, id_map.source, id_map.target))
-            summary = f"{len(self._maps[-1]):,} pairs of {id_map.source} and {id_map.target}"
-            self.notes.append(FileNote(redact(location), "id map", summary, file.checksum))
+        self._maps, self.notes = load_id_maps(study)
         settings = study.settings
-        self._options = {
-            "genes": annotated and annotated.file.identity,
-            "genes_format": settings.genes_format,
-            "id_maps": [
-                (m.source, m.target, n.checksum)
-                for m, n in zip(settings.id_maps, self.notes, strict=True)
-            ],
+        self._options = id_options(study, annotated, self.notes) | {
             "repeated_ids": settings.repeated_ids,
             "transformed": settings.transformed,
         }

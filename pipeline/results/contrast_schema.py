@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from promotree.pipeline.results.enrichment_schema import ENRICHMENT
 from promotree.pipeline.results.fields import (
     CLASS,
     COUNT,
@@ -101,5 +102,9 @@ CONTRAST_TABLES: Mapping[str, Table] = {
         Field("coefficient", NUMBER, "The change in expression per unit of its change", True),
         Field("contribution", NUMBER, "The standard deviation of its term within the class"),
         Field("intercept", NUMBER, "The class's change where no mark changes"),
+    ),
+    "contrast_enrichment": _table(
+        "class and label",
+        *(field._replace(meaning="As in `enrichment.tsv`") for field in ENRICHMENT),
     ),
 }

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+import pandas as pd
+
 from promotree.pipeline.analysis.outcomes import Contrasted
 from promotree.pipeline.results.draft import Draft
 from promotree.pipeline.results.record import FittedContrast
@@ -20,7 +22,13 @@ def _write(draft: Draft, found: Contrasted) -> None:
     """Of what a cell line's tables would hold, only the declared columns are kept."""
     inputs, contrast, shared = draft.inputs, found.plan.contrast, found.plan.shared
     sides = {side: getattr(contrast, side) for side in ("cell_line", "test", "reference")}
-    for name, rows in found.tables.items():
+    tables = dict(found.tables)
+    if inputs.labels:
+        leaves = pd.CategoricalDtype(tables["contrast_nodes"].query("leaf")["node"].tolist())
+        classes = tables["changes"]["class"].astype(leaves)
+        # Both sides are scored at the same TSSs.
+        tables["contrast_enrichment"] = draft.enrichment(contrast.lines[0], classes)
+    for name, rows in tables.items():
         if name == "changes":
             rows = rows.reindex(inputs.genes.index)
             rows = rows.assign(gene_id=rows.index, name=inputs.names)

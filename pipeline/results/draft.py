@@ -5,12 +5,14 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any
 
+import pandas as pd
 import xarray as xr
 
 from promotree.pipeline.cluster.workers import Workers
 from promotree.pipeline.errors import redact
 from promotree.pipeline.inputs.check import Inputs
 from promotree.pipeline.io.folder import Folder
+from promotree.pipeline.results.enrichment import enrichment_table
 from promotree.pipeline.results.output import Output
 from promotree.pipeline.results.record import RUN, RunRecord
 from promotree.pipeline.results.saved import SCORES, SavedResults, open_scores
@@ -46,6 +48,12 @@ class Draft:
             if self.inputs.starts is not None:
                 self.facts["tss"] = tss_choices(written, self.inputs)
         return scores.assign({name: written.variables[name] for name in written.data_vars})
+
+    def enrichment(self, line: str, classes: "pd.Series[str]") -> pd.DataFrame:
+        """Categorical classes against the files of `annotate`, at a cell line's TSSs."""
+        genes = self.inputs.genes
+        tss = self.scores["tss_used"].sel(cell_line=line).values if "tss" in genes else None
+        return enrichment_table(classes.reindex(genes.index), tss, self.inputs.labels)
 
     def results(self) -> SavedResults:
         """What has been written so far, opened for reading."""

@@ -60,6 +60,10 @@ def _export(draft: Draft, line: str, classes: "pd.Series[str]") -> None:
     if "tss" in genes:
         genes = genes.assign(tss=draft.scores["tss_used"].sel(cell_line=line).values)
     export_classes(draft.path, line, classes, genes, window)
+    if draft.inputs.labels:
+        append_rows(
+            draft.path, "enrichment", draft.enrichment(line, classes).assign(cell_line=line)
+        )
 
 
 def _keep_pooled(draft: Draft, pooled: Pooled) -> None:

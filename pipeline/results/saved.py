@@ -4,6 +4,7 @@ import io
 import json
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import repeat
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
@@ -84,6 +85,9 @@ class SavedResults:
 
     def stream(self, name: str) -> Iterator[pd.DataFrame]:
         """A table's rows for each of `cell_lines` in turn, without holding the whole table."""
+        if TABLES[name].new and not self.folder.exists(f"{name}.tsv"):
+            yield from repeat(self.table(name), len(self.cell_lines))
+            return
         system, path = files.filesystem((self.folder / f"{name}.tsv").location)
         with system.open(path) as file:
             pieces = read_pieces(file, name)

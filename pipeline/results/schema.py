@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from promotree.pipeline.results.contrast_schema import CONTRAST_TABLES
+from promotree.pipeline.results.enrichment_schema import ENRICHMENT_TABLES
 from promotree.pipeline.results.fields import (
     CLASS,
     COUNT,
@@ -255,5 +256,6 @@ TABLES: Mapping[str, Table] = {
         Field("signal", NUMBER, "The promoter marks there; 1 is a typical active promoter"),
         new=True,
     ),
+    **ENRICHMENT_TABLES,
     **CONTRAST_TABLES,
 }

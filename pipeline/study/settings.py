@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from os import PathLike, fspath
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import (
@@ -123,6 +124,17 @@ class NamedContrast(Section):
         return self
 
 
+class LabelFile(Section):
+    """A file of `annotate`. A BED file's intervals label the TSSs `within` so many bases."""
+
+    path: Text
+    within: Annotated[int, Field(ge=0, le=limits.WINDOW)] = 0
+
+
+def _label_file(value: Any) -> Any:
+    return {"path": fspath(value)} if isinstance(value, str | PathLike) else value
+
+
 class PerFeature(Section):
     """The scoring settings that one feature may have to itself."""
 
@@ -146,6 +158,9 @@ class Settings(Section):
     genome: Text | None = None
     id_maps: Many[IdMap] = ()
     repeated_ids: Choice[Literal["refuse", "first", "sum", "mean", "max"]] = "refuse"
+    annotate: dict[Text, Annotated[LabelFile, BeforeValidator(_label_file)]] = Field(
+        default_factory=dict
+    )
     simulated: bool = False
     check_tss_enrichment: bool = True
 

@@ -26,7 +26,7 @@ from promotree.pipeline.io.text.text_columns import Row, parse_columns
 from promotree.pipeline.io.text.text_lines import FETCH_AGAIN, matching
 from promotree.pipeline.io.text.workbook import workbook_as_csv
 
-__all__ = ["Sheet", "column_key", "listing", "read_sheet"]
+__all__ = ["Sheet", "column_key", "listing", "read_sheet", "table_text"]
 
 _HEAD_ROWS = 100
 # GEO marks the lines around its tables with ! and ^.
@@ -145,8 +145,7 @@ def read_sheet(path: Path, expected: Collection[str] = ()) -> Sheet:
 
     `expected` are column names that tell the header from a title above it.
     """
-    is_workbook = next(text_lines.chunks(path), b"").startswith(b"PK\x03\x04")
-    lines = text_lines.lines(workbook_as_csv(path, expected) if is_workbook else _text(path))
+    lines = text_lines.lines(table_text(path, expected))
     comment = matching(lines, _COMMENT) & ~matching(lines, _EXCEL_ERROR)
     declared = re.fullmatch(r'"?sep=([\t;,|: ])\W*', lines[0].as_py(), re.I)
     numbers = np.flatnonzero(~comment & ~matching(lines, _BLANK))[bool(declared) :] + 1
@@ -162,7 +161,9 @@ def read_sheet(path: Path, expected: Collection[str] = ()) -> Sheet:
         runs = [len(list(run)) for width, run in groupby(map(len, rows)) if width > 1]
         return named if named > 1 else 0, max(runs, default=0) * _DELIMITERS[delimiter]
 
-    delimiter = "," if is_workbook else declared[1] if declared else max(_DELIMITERS, key=merit)
+    delimiter = (
+        "," if _is_workbook(path) else declared[1] if declared else max(_DELIMITERS, key=merit)
+    )
     rows = _glance(lines, head, delimiter)
     if not rows:
         raise InputError("the file is empty", path, remedy=FETCH_AGAIN)
@@ -182,6 +183,15 @@ def read_sheet(path: Path, expected: Collection[str] = ()) -> Sheet:
     cells = pa.table([columns[at] for at in kept], names).to_pandas()
     cells.index = pd.Index(numbers, name="line")
     return Sheet(path, cells[np.logical_or.reduce(filled)], header_line, delimiter)
+
+
+def table_text(path: Path, expected: Collection[str] = ()) -> str:
+    """A file's text, or a workbook's sheet as CSV."""
+    return workbook_as_csv(path, expected) if _is_workbook(path) else _text(path)
+
+
+def _is_workbook(path: Path) -> bool:
+    return next(text_lines.chunks(path), b"").startswith(b"PK\x03\x04")
 
 
 def _text(path: Path) -> str:

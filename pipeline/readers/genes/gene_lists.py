@@ -34,15 +34,15 @@ _TSS_HEADINGS = {
     "strand": ("strand",),
 }
 _TSS_STRANDS = STRANDS | {"1": 1, "+1": 1, "-1": -1, "\u2212": -1, "*": 0, "": 0, "NA": 0}
-_BED3: Fields = {"chromosome": (0, "word"), "start": (1, "integer"), "end": (2, "integer")}
-_BED6: Fields = {**_BED3, "name": (3, "word"), "strand": (5, "word")}
+BED3: Fields = {"chromosome": (0, "word"), "start": (1, "integer"), "end": (2, "integer")}
+_BED6: Fields = {**BED3, "name": (3, "word"), "strand": (5, "word")}
 _BED12: Fields = {**_BED6, "sizes": (10, "text"), "starts": (11, "text")}
 _LIST = r"^\d{1,10}(,\d{1,10})*,?$"
 
 
 def read_intervals(path: Path) -> pd.DataFrame:
     """The `chrom`, `start` and `end` of each line of a BED file."""
-    batches = Text(Head.read(path), ragged=True).batches(_BED3)
+    batches = Text(Head.read(path), ragged=True).batches(BED3)
     return pd.DataFrame(pa.concat_tables(pa.table(places(one, 0)) for one in batches).to_pandas())
 
 

@@ -1,0 +1,200 @@
+"""The files of `annotate`: checked, and reduced to the labels that each gene carries."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from promotree.pipeline.errors import InputError, Problems
+from promotree.pipeline.genome.assembly import Reference, assembly_in
+from promotree.pipeline.genome.chromosomes import natural_order, shared_chromosomes
+from promotree.pipeline.inputs.gene_filters import Annotated
+from promotree.pipeline.inputs.provenance import FileNote, read_cached
+from promotree.pipeline.inputs.table_samples import id_options, load_id_maps
+from promotree.pipeline.io import files
+from promotree.pipeline.readers.genes.gene_ids import among, check_join
+from promotree.pipeline.readers.genes.label_files import is_bed, read_gene_sets, read_labelled_bed
+from promotree.pipeline.readers.tables.table_genes import RowGenes
+from promotree.pipeline.store.sources import InputFile
+from promotree.pipeline.store.store import Store
+from promotree.pipeline.study.settings import LabelFile
+from promotree.pipeline.study.study import Study
+
+Numbers = NDArray[np.int64]
+# A label is tested if so many genes carry it, and so many do not.
+LEAST_GENES = 5
+# A BED file lacks a chromosome on which it has no interval, though it would have about so many.
+_EXPECTED = 50
+
+
+@dataclass(frozen=True)
+class Labels:
+    """What one file says of the study's genes, whichever of their TSSs a cell line uses."""
+
+    name: str
+    labels: pd.Index
+    members: "csr_array[np.bool_, tuple[int, int]]"
+    """(genes, labels); for a BED file, (places, labels)."""
+    known: NDArray[np.bool_]
+    """The genes of which the file can tell."""
+    places: Numbers | None = None
+    """Every TSS, in order, as its `origins` plus its position."""
+    origins: Numbers | None = None
+    """Each gene's chromosome, as a position on all of them laid end to end."""
+
+    def carried(self, tss: Numbers | None) -> "csr_array[np.bool_, tuple[int, int]]":
+        """(genes, labels), with each gene at this TSS."""
+        if self.places is None or self.origins is None or tss is None:
+            return self.members
+        return self.members[self.places.searchsorted(self.origins + tss)]
+
+
+def testable(carriers: Numbers, genes: int) -> NDArray[np.bool_]:
+    """Which labels, carried by so many of the genes, are worth a test."""
+    return np.greater_equal(np.minimum(carriers, genes - carriers), LEAST_GENES)
+
+
+def load_labels(
+    study: Study,
+    genes: pd.DataFrame,
+    annotated: Annotated | None,
+    reference: Reference,
+    store: Store | None,
+    problems: Problems,
+) -> tuple[list[Labels], list[FileNote]]:
+    """Read each file, and hold it against the `genes` that are scored."""
+    loaded, notes = [], []
+    for name, given in study.settings.annotate.items() if len(genes) else ():
+        with problems.catch():
+            file, (maps, map_notes) = InputFile.at(study.locate(given.path)), load_id_maps(study)
+            read = partial(_read, genes=genes.index, annotated=annotated, maps=maps)
+            options = id_options(study, annotated, map_notes)
+            # Without an annotation, the genes have no file by which the cache could know them.
+            cache = store if annotated else None
+            rows, note = read_cached(cache, file, read, use="labels", **options)
+            rows.attrs = {}
+            if note.format == "bed":
+                _check_assembly(rows, file.location, study, annotated, reference)
+                starts = annotated.starts if annotated else None
+                labels, note = _of_places(name, given, rows, note, genes, starts)
+            else:
+                _check_ids(rows, given, file.location, annotated.genes if annotated else genes)
+                labels, note = _of_genes(name, rows, note, genes.index)
+            notes.append(_with_carriers(note, labels, genes))
+            loaded.append(labels)
+    return loaded, notes
+
+
+def _read(
+    path: Path, genes: pd.Index, annotated: Annotated | None, maps: Sequence["pd.Series[str]"]
+) -> pd.DataFrame:
+    def identify(texts: "pd.Series[str]") -> "pd.Series[str]":
+        plain = RowGenes.of(texts, "")
+        ways = [plain, plain.mapped(maps)][: 1 + bool(maps)]
+        found = pd.concat(
+            [(way.named(annotated.whole()) if annotated else way).genes for way in ways]
+        )
+        return found[among(found, annotated.genes.index if annotated else genes)]
+
+    return read_labelled_bed(path) if is_bed(path) else read_gene_sets(path, identify)
+
+
+def _check_ids(rows: pd.DataFrame, given: LabelFile, file: str, genes: pd.DataFrame) -> None:
+    if given.within:
+        raise InputError("holds genes, not intervals", file, remedy="Take out its 'within'")
+    ids = rows.drop_duplicates("text").astype("str")
+    check_join(ids["gene_id"].fillna(ids["text"]), file, genes.index, "the study")
+
+
+def _check_assembly(
+    rows: pd.DataFrame, file: str, study: Study, annotated: Annotated | None, reference: Reference
+) -> None:
+    if not annotated:
+        remedy = "Add 'genes: PATH' to the study, or annotate with gene lists"
+        raise InputError("holds intervals, but the genes have no positions", file, remedy=remedy)
+    named, ours = assembly_in(files.file_name(file)), reference.assembly
+    if named and ours and named != ours:
+        cause = f"is named after the assembly {named}, but {reference.witness} is on {ours}"
+        raise InputError(cause, file, remedy=f"Lift it over to {ours}, and name it so")
+    last = rows.groupby("chrom")["start"].max()
+    for chrom, start in last.items() if study.settings.check_tss_enrichment else ():
+        for place in reference.past_end(str(chrom), {"start": np.array([start])}).values():
+            cause = f"has an interval at {place}, past that chromosome's end in {ours}"
+            raise InputError(cause, file, remedy="Use a file of the genes' species and assembly")
+
+
+def _of_genes(
+    name: str, rows: pd.DataFrame, note: FileNote, genes: pd.Index
+) -> tuple[Labels, FileNote]:
+    label, gene = pd.Categorical(rows["label"]), pd.Categorical(rows["gene_id"])
+    number = np.r_[genes.get_indexer(gene.categories), -1][gene.codes]
+    pairs = number[number >= 0], label.codes[number >= 0]
+    members = csr_array((np.ones(len(pairs[0]), bool), pairs), (len(genes), len(label.categories)))
+    named = f"{rows['text'][gene.codes >= 0].nunique():,} of {rows['text'].nunique():,} ids"
+    note = replace(note, summary=f"{note.summary}; {named} name a gene")
+    return Labels(name, label.categories, members, np.ones(len(genes), bool)), note
+
+
+def _of_places(
+    name: str,
+    given: LabelFile,
+    rows: pd.DataFrame,
+    note: FileNote,
+    genes: pd.DataFrame,
+    starts: pd.DataFrame | None,
+) -> tuple[Labels, FileNote]:
+    chrom, chroms = pd.factorize(genes["chrom"])
+    theirs = rows["chrom"].unique().tolist()
+    matched = shared_chromosomes(note.path, theirs, set(chroms))
+    rows = rows[rows["chrom"].isin(matched)]
+    origins = chrom.astype(np.int64) << 33
+    places = origins + genes["tss"].to_numpy()
+    if starts is not None:
+        places = np.r_[places, origins[starts["gene"]] + starts["tss"].to_numpy()]
+    places = np.unique(places)
+
+    at = {their: chroms.tolist().index(our) << 33 for their, our in matched.items()}
+    origin = rows["chrom"].map(at).to_numpy(np.int64)
+    first = places.searchsorted(origin + rows["start"].to_numpy() - given.within)
+    after = places.searchsorted(origin + rows["end"].to_numpy() + given.within)
+    labels = pd.Index(sorted(rows["label"].unique(), key=natural_order))
+    label = rows["label"].cat.set_categories(labels).cat.codes.to_numpy().astype(np.int64)
+    members = _covered(first, after, label, (len(places), len(labels)))
+
+    sizes = genes["chrom"].value_counts()
+    expected = sizes.drop(list(matched.values())) * len(rows) / sizes[list(matched.values())].sum()
+    absent = expected.index[expected >= _EXPECTED].tolist()
+    note = replace(note, absent=absent, unmatched=sorted(set(theirs) - set(matched)))
+    known = ~genes["chrom"].isin(absent).to_numpy()
+    return Labels(name, labels, members, known, places, origins), note
+
+
+def _covered(
+    first: Numbers, after: Numbers, label: Numbers, shape: tuple[int, int]
+) -> "csr_array[np.bool_, tuple[int, int]]":
+    """The rows from `first` to before `after` of each interval's column, each taken only once."""
+    order = np.lexsort((first, label))
+    first, after = ((label * shape[0] + row)[order] for row in (first, after))
+    first[1:] = np.maximum(first[1:], np.maximum.accumulate(after)[:-1])
+    counts = np.maximum(after - first, 0)
+    cells = np.repeat(first + counts - counts.cumsum(), counts) + np.arange(counts.sum())
+    return csr_array((np.ones(len(cells), bool), np.divmod(cells, shape[0])[::-1]), shape)
+
+
+def _with_carriers(note: FileNote, labels: Labels, genes: pd.DataFrame) -> FileNote:
+    """Count the genes that carry a label, and refuse a file that would leave nothing to test."""
+    carried = labels.carried(genes["tss"].to_numpy() if "tss" in genes else None)
+    joined, known = int(np.count_nonzero(carried.sum(axis=1))), int(labels.known.sum())
+    if not testable(carried.sum(axis=0), known).any():
+        cause = (
+            f"it labels {joined:,} of {known:,} genes, and a test needs a label that "
+            f"{LEAST_GENES} genes carry and {LEAST_GENES} lack"
+        )
+        remedy = "Check its assembly, or count intervals near a TSS too with 'within'"
+        raise InputError(cause, note.path, remedy=remedy if note.format == "bed" else None)
+    return replace(note, genes=joined)
