@@ -13,6 +13,8 @@ from .pipeline.api import predict as predict
 from .pipeline.api import run as run
 from .pipeline.api import score as score
 from .pipeline.errors import InputError as InputError
+from .pipeline.report.figures.files import save_figure as save_figure
+from .pipeline.report.figures.files import write_figures as write_figures
 from .pipeline.report.figures.plotting import FIGURES as FIGURES
 from .pipeline.report.figures.plotting import plot as plot
 from .pipeline.report.notebook import Results as Results

@@ -1,13 +1,19 @@
-"""The end of docs/results.md, from the declarations. `python -m tests.manual` writes it."""
+"""The manual's examples, and the end of docs/results.md, which `python -m tests.manual` writes."""
 
+import re
 from pathlib import Path
 
 from promotree.pipeline.results.schema import TABLES
 from promotree.pipeline.scoring.variables import VARIABLES
 
-PAGE = Path(__file__).parents[1] / "docs" / "results.md"
+ROOT = Path(__file__).parents[1]
+PAGE = ROOT / "docs" / "results.md"
 HEADING = "### scores.zarr\n"
 KINDS = {"str": "text", "float64": "number", "Int64": "count", "boolean": "true or false"}
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
 
 
 def declared():

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from promotree.pipeline.cli.figures import figures
 from promotree.pipeline.cluster import launcher
 from promotree.pipeline.encode.command import encode
 from promotree.pipeline.errors import InputError, Problems, redact
@@ -163,6 +164,7 @@ def predict(
     _do("predict", job, out, store, scheduler, cluster, workers)
 
 
+app.command()(figures)
 app.command()(encode)
 app.command()(sheet)
 

@@ -7,7 +7,6 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from promotree.models.nodes import ROOT
 from promotree.pipeline.report.text.prose import main_accuracy
 from promotree.pipeline.results.contrast_schema import CONTRAST_TABLES
 from promotree.pipeline.results.palette import class_colours
@@ -19,8 +18,6 @@ _ACROSS = "predictions", "quality", "atlas", "switches", *CONTRAST_TABLES
 LINE_TABLES = tuple(
     name for name, table in TABLES.items() if "cell_line" in table.columns and name not in _ACROSS
 )
-# A class with a longer name than this goes by its number alone.
-LONGEST_LABEL = 48
 
 
 @dataclass(frozen=True)
@@ -60,16 +57,6 @@ class Line:
     def classes(self) -> list[str]:
         """The tree's leaves, from low to high."""
         return self.tables["classes"]["class"].tolist()
-
-    @property
-    def labels(self) -> dict[str, str]:
-        """What figures call each class. The numbers are those of the gene lists."""
-        if len(self.classes) == 1:
-            return {ROOT: "All genes"}
-        return {
-            name: f"{n}: {name}" if len(name) <= LONGEST_LABEL else f"Class {n}"
-            for n, name in enumerate(self.classes, 1)
-        }
 
     @property
     def colours(self) -> dict[str, str]:

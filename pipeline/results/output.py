@@ -35,8 +35,7 @@ class Output:
             p.relative_to(self.draft).as_posix() for p in self.draft.rglob("*") if p.is_file()
         )
         if theirs := sorted((set(new) - set(old)) & _present(folder, new)):
-            cause = f"holds {theirs[0]}, which promotree did not write and would replace"
-            raise InputError(cause, folder.location, remedy="Move it away, and run again")
+            raise _theirs(folder, theirs[0])
         folder.write(MANIFEST, json.dumps(sorted({*old, *new})).encode())
         folder.write(INCOMPLETE, b"These results were being replaced. Run promotree again.\n")
         for name in (RUN, *old):
@@ -48,6 +47,20 @@ class Output:
         folder.remove(INCOMPLETE)
         folder.take(RUN, self.draft / RUN)
         return folder.location
+
+
+def add_file(folder: Folder, name: str, content: bytes) -> None:
+    """Write one more file of the results, so that it goes with them when they are replaced."""
+    if name not in (ours := _manifest(folder)):
+        if folder.exists(name):
+            raise _theirs(folder, name)
+        folder.write(MANIFEST, json.dumps([*ours, name]).encode())
+    folder.write(name, content)
+
+
+def _theirs(folder: Folder, name: str) -> InputError:
+    cause = f"holds {name}, which promotree did not write and would replace"
+    return InputError(cause, folder.location, remedy="Move it away, and run again")
 
 
 def claim(folder: Folder) -> None:

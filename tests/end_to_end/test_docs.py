@@ -5,22 +5,17 @@ import re
 import subprocess
 import sys
 import sysconfig
-from pathlib import Path
 
 import pytest
 
 from benchmarks.knockout import simulate_knockout
-from promotree import Results, Study
+from promotree import FIGURES, Results, Study
 from promotree.pipeline.study.samples import COLUMNS
 from promotree.pipeline.study.settings import Settings
 from tests import manual
+from tests.manual import ROOT, blocks
 
-ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -43,6 +38,11 @@ def test_every_setting_and_column_is_documented():
     assert [name for name in names if f"`{name}`" not in study] == []
 
 
+def test_every_figure_is_documented():
+    page = (ROOT / "docs" / "figures.md").read_text()
+    assert [name for name in FIGURES if f"`{name}`" not in page] == []
+
+
 @pytest.mark.parametrize("page", ["README.md", "docs/study.md"])
 def test_studies_and_sheets_load(page, tmp_path):
     [sheet] = blocks(page, "csv")
@@ -57,7 +57,7 @@ def test_the_python_page_runs(tmp_path):
     code = "\n".join([*blocks("docs/python.md", "python"), *blocks("docs/models.md", "python")])
     code += "\nassert r2.min() > 0.9 and len(tracks) == 1 and '<table' in results._repr_html_()"
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
-    assert (tmp_path / "figure.pdf").stat().st_size > 5000
+    assert b"/CIDFontType2" in (tmp_path / "figure.pdf").read_bytes()
 
 
 @pytest.mark.slow

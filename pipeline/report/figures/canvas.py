@@ -3,6 +3,7 @@
 All is set on the artists themselves, so a figure looks the same on an axis of the caller's.
 """
 
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
@@ -25,26 +26,27 @@ Style = dict[str, Any]
 Size = tuple[float, float]
 """The width and height, in inches, that suit what has been drawn on an axis."""
 
-POINTS = 8.0
+POINTS = 7.0
 # Names are the user's, so no text is ever read as mathematics or TeX.
 TEXT: Style = {"fontsize": POINTS, "parse_math": False, "usetex": False}
 # In a few steps, which a vector file can hold as plain shapes.
 DIVERGING, SEQUENTIAL = (colormaps[name].resampled(21) for name in ("RdBu_r", "Blues"))
 
 # In inches.
-ROW = 0.21
-LABEL = 1.9
-CLASS_LABEL = 3.4
-CELL = 0.5
+ROW = 0.17
+LEADING = 0.118
+LABEL = 1.7
+CLASS_LABEL = 2.6
+CELL = 0.47
 
 # A grid with more rows or columns than these has no numbers in its cells, or no names.
 NUMBERED, NAMED = 12, 48
 
 
 @lru_cache(4096)
-def inches(text: str, points: float = POINTS) -> float:
+def inches(text: str) -> float:
     """The width of the widest line of a text."""
-    font = FontProperties(family="DejaVu Sans", size=points)
+    font = FontProperties(family="DejaVu Sans", size=POINTS)
     measure = text_to_path.get_text_width_height_descent
     return max(measure(line, font, ismath=False)[0] for line in text.split("\n")) / 72
 
@@ -56,6 +58,23 @@ def shorten(name: str, width: float = LABEL) -> str:
     while half > 1 and inches(text) > width:
         text, half = f"{name[:half]}\N{HORIZONTAL ELLIPSIS}{name[-half:]}", half - 1
     return text
+
+
+def wrapped(text: str, width: float, most: int = 8) -> str:
+    """A text in lines of so many inches, broken after a `/`, a space or a word's `_` or `-`."""
+    lines = [""]
+    for word in re.split(r"(?<=[/ ])|(?<=[_-])(?=[^\W\d])", text[:1000]):
+        if lines[-1] and len(lines) < most and inches(shorten(lines[-1] + word, 99)) > width:
+            lines.append("")
+        lines[-1] += word
+    return "\n".join(shorten(line.rstrip(), width) for line in lines)
+
+
+def class_labels(classes: Sequence[str]) -> list[str]:
+    """What figures call each class. The numbers are those of the gene lists."""
+    if len(classes) == 1:
+        return ["All genes"]
+    return [f"{number}: {name}" for number, name in enumerate(classes, 1)]
 
 
 def name_axes(ax: Axes, x: str, y: str = "", title: str = "", ticks: int = 4) -> None:
@@ -76,19 +95,24 @@ def name_axes(ax: Axes, x: str, y: str = "", title: str = "", ticks: int = 4) ->
 
 def name_rows(ax: Axes, names: Sequence[str], width: float = LABEL) -> float:
     """Name the rows 0, 1, ... from the top, and give the height that they need."""
-    ax.set_yticks(range(len(names)), [shorten(name, width) for name in names], **TEXT)
+    labels = [wrapped(name, width, 3) for name in names]
+    ax.set_yticks(range(len(names)), labels, **TEXT)
     ax.set_ylim(len(names) - 0.5, -0.5)
     ax.tick_params(axis="y", length=0)
-    return max(ROW * len(names), 0.45)
+    return max(len(names) * (ROW + LEADING * max(text.count("\n") for text in labels)), 0.45)
 
 
-def class_heads(classes: Sequence[str], room: float) -> list[str]:
-    """Each class's number, over its name in lines if all those fit side by side in the `room`."""
-    named = [
-        "\n".join([str(n), *map(shorten, name.split("/"))]) for n, name in enumerate(classes, 1)
-    ]
-    fits = len(named) * (max(map(inches, named)) + 0.08) <= room
-    return named if fits else [str(n) for n in range(1, len(named) + 1)]
+def name_classes(
+    ax: Axes, classes: Sequence[str], room: float, x: str = "Class", rows: Sequence[str] = ()
+) -> pd.Index:
+    """Heads for a column a class. Names that fit neither the `room` nor the `rows` go below."""
+    labels = class_labels(classes)
+    heads = ["\n".join(map(shorten, re.split(": |/", label))) for label in labels]
+    fits = len(heads) * (max(map(inches, heads)) + 0.08) <= room
+    key = [] if fits else [wrapped(label, room + 0.6) for label in labels]
+    key = key if classes != rows or fits else ["(numbered as the rows)"]
+    ax.set_xlabel("\n".join([x, *key]), multialignment="left", color=INK, **TEXT)
+    return pd.Index(heads if fits else [str(number + 1) for number in range(len(heads))])
 
 
 def ink_on(colour: Any) -> ColorType:
@@ -117,6 +141,7 @@ def grid(
     measure: str,
     limits: tuple[float, float],
     words: pd.DataFrame | None = None,
+    label: float = LABEL,
 ) -> Size:
     """Shade a table's cells by a `measure`, and write their values or `words` where they fit."""
     rows, columns = values.shape
@@ -136,7 +161,7 @@ def grid(
     if columns <= NAMED:
         width = _name_columns(ax, values.columns.tolist())
     if rows <= NAMED or columns <= NAMED:
-        height = max(name_rows(ax, values.index.tolist()), 1.15)
+        height = max(name_rows(ax, values.index.tolist(), label), 1.0)
     colour_bar(ax, scale, measure, (low, (low + high) / 2, high), min(2.2 / height, 1))
     ax.spines[:].set_visible(False)
     ax.tick_params(length=0)
@@ -145,7 +170,7 @@ def grid(
 
 def _write_cells(ax: Axes, numbers: Any, words: pd.DataFrame, scale: ScalarMappable) -> None:
     colours, texts = scale.to_rgba(numbers), words.to_numpy()
-    style: Style = TEXT | {"fontsize": POINTS - 1, "ha": "center", "va": "center_baseline"}
+    style: Style = TEXT | {"ha": "center", "va": "center_baseline"}
     for row, column in np.argwhere(~np.ma.getmaskarray(numbers)):
         colour = ink_on(colours[row, column])
         ax.text(column, row, texts[row, column], color=colour, in_layout=False, **style)
@@ -154,7 +179,7 @@ def _write_cells(ax: Axes, numbers: Any, words: pd.DataFrame, scale: ScalarMappa
 def _name_columns(ax: Axes, names: Sequence[str]) -> float:
     """Name the columns, level if there is room and else upright, and give their width."""
     labels = ["\n".join(map(shorten, name.split("\n"))) for name in names]
-    usual = CELL if len(names) <= NUMBERED else ROW
+    usual = CELL if len(names) <= NUMBERED else float(np.clip(4.4 / len(names), LEADING, ROW))
     level = max(usual, max(map(inches, labels)) + 0.08)
     fits = level <= max(usual, 2.4 / len(names)) or "\n" in labels[0]
     ax.set_xticks(range(len(labels)), labels, rotation=0 if fits else 90, **TEXT)

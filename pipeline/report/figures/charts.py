@@ -12,6 +12,7 @@ from promotree.pipeline.report.figures import (
     of_changes,
     of_classes,
     of_features,
+    of_labels,
     of_marks,
     performance,
     tree,
@@ -37,6 +38,8 @@ class Chart:
     """The keyword by which a caller picks a panel."""
     most: int = 24
     """How many of the panels go into the figure's file."""
+    in_report: bool = True
+    """Otherwise it is drawn only when asked for."""
 
     def on(self, ax: Any, source: Source, panel: object) -> Size:
         """Draw one panel."""
@@ -78,12 +81,18 @@ _COMPLETE = "genes with a score for most predictors"
 _AGAIN = "results of 0.1.0 have none, so run the study again"
 _MARKS = f"a comparison of two or more marks; {_AGAIN}"
 _SHARED = "two to twenty cell lines that share genes and features"
+_ENRICHMENT = Chart(
+    of_labels.draw_enrichment,
+    lambda source: _when(len(of_labels.tests_of(source))),
+    "the setting `annotate`, and several classes",
+)
 
 LINE_CHARTS: Mapping[str, Chart] = {
     "curves": Chart(
         of_marks.draw_curves, of_marks.curved_marks, f"an additive model; {_AGAIN}", "mark"
     ),
     "tree": Chart(tree.draw_tree),
+    "rules": Chart(partial(tree.draw_tree, coefficients=False), in_report=False),
     "coefficients": Chart(of_features.draw_coefficients),
     "accuracy": Chart(performance.draw_accuracy),
     "predicted": Chart(performance.draw_predicted, _readable_models, choice="model", most=2),
@@ -95,6 +104,7 @@ LINE_CHARTS: Mapping[str, Chart] = {
     ),
     "panels": Chart(of_marks.draw_panels, lambda line: _when(_compared(line)), _MARKS),
     "expression": Chart(of_classes.draw_expression),
+    "enrichment": _ENRICHMENT,
     "scans": Chart(
         of_classes.draw_scan, lambda line: line.distinct("scans", "node"), _SPLIT, "node"
     ),
@@ -136,7 +146,9 @@ STUDY_CHARTS: Mapping[str, Chart] = {
     "transfer": Chart(across.draw_transfer, lambda study: _when(len(study.transfer)), _SHARED),
     "transfer_pairs": _between_lines("r2"),
     "differences": _between_lines("difference_r"),
-    "moves": Chart(across.draw_moves, _pairs, "two to twenty cell lines that share genes", "pair"),
+    "moves": Chart(
+        across.draw_moves, _pairs, "two to twenty cell lines that share genes", "pair", most=6
+    ),
     "agreement": Chart(
         across.draw_agreement,
         lambda study: _when(study.agreement["index"].notna().any()),
@@ -148,6 +160,7 @@ CONTRAST_CHARTS: Mapping[str, Chart] = {
     "changes": Chart(of_changes.draw_changes, lambda _: [*of_changes.PREDICTED], "", "model", 2),
     "change_parts": Chart(of_changes.draw_parts, lambda _: [*of_changes.MEASURES], "", "measure"),
     "change_slopes": Chart(of_changes.draw_slopes, of_changes.sloped_features, "", "feature", 6),
+    "change_enrichment": _ENRICHMENT,
 }
 
 CHARTS = {Line: LINE_CHARTS, Comparison: STUDY_CHARTS, ContrastView: CONTRAST_CHARTS}

@@ -7,6 +7,7 @@ from matplotlib.colors import BoundaryNorm
 from promotree.pipeline.report.contrast_view import ContrastView
 from promotree.pipeline.report.figures.canvas import (
     Size,
+    class_labels,
     colour_bar,
     name_axes,
     name_rows,
@@ -80,5 +81,4 @@ def draw_slopes(ax: Axes, view: ContrastView, feature: str) -> Size:
     part = view.tables["contrast_marks"].set_index("mark")["part"][mark_of(feature)]
     title = f"{shorten(feature, 1.5)}\nits mark's part: {words.fixed(part, 2)}"
     name_axes(ax, "Slope, with 95% interval", title=title, ticks=3)
-    names = [f"Class {row + 1}" for row in rows] if len(rows) > 1 else ["All genes"]
-    return 1.5, name_rows(ax, names)
+    return 1.5, name_rows(ax, class_labels(view.classes))

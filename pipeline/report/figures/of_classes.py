@@ -10,9 +10,11 @@ from promotree.models.nodes import ROOT
 from promotree.pipeline.report.figures.canvas import (
     CLASS_LABEL,
     Size,
+    class_labels,
     name_axes,
     name_rows,
     shorten,
+    wrapped,
 )
 from promotree.pipeline.report.text import words
 from promotree.pipeline.report.views import Line
@@ -35,38 +37,23 @@ def draw_expression(ax: Axes, line: Line) -> Size:
     genes = line.genes
     rows = [("All genes", genes["measured"], SILVER)] + [
         (label, genes["measured"][genes["class"] == name], line.colours[name])
-        for name, label in line.labels.items()
+        for name, label in zip(line.classes, class_labels(line.classes), strict=True)
         if name != ROOT
     ]
     edges = np.histogram_bin_edges(genes["measured"], BINS)
     for row, (_, measured, colour) in enumerate(rows):
         heights, floor = np.histogram(measured, edges)[0], row + 0.3
         top = floor - 0.74 * heights / max(heights.max(), 1)
-        ax.stairs(top, edges, baseline=floor, fill=True, color=colour, linewidth=0)
+        ax.fill_between(edges, floor, np.r_[top, floor], step="post", color=colour, linewidth=0)
         low, median, high = measured.quantile([0.25, 0.5, 0.75])
         ax.plot([low, high], [floor + 0.08] * 2, color=INK, linewidth=0.9)
         ax.plot(median, floor + 0.08, "o", color=INK, markersize=2.6, clip_on=False)
     name_axes(ax, f"Measured {line.facts.expression_scale}", "Genes (scaled by row)", ticks=8)
     ax.use_sticky_edges = False
     ax.margins(x=0.02)
-    name_rows(ax, [label for label, *_ in rows], CLASS_LABEL)
+    height = name_rows(ax, [label for label, *_ in rows], CLASS_LABEL)
     ax.plot([], [], "o-", color=INK, linewidth=0.9, markersize=2.6, label="Median and quartiles")
-    return 4.2, max(0.42 * len(rows), 1.2)
-
-
-def node_label(line: Line, node: str) -> str:
-    """A node by its name if that fits over a panel, and else by the classes below it."""
-    if node == ROOT:
-        return "all genes"
-    if shorten(node, 1.6) == node:
-        return node
-    parents = dict(zip(line.tables["nodes"]["node"], line.tables["nodes"]["parent"], strict=True))
-
-    def below(name: str) -> bool:
-        return name == node or (name != ROOT and below(parents[name]))
-
-    numbers = [number for number, name in enumerate(line.classes, 1) if below(name)]
-    return f"classes {numbers[0]}\N{EN DASH}{numbers[-1]}"
+    return 2.2, max(0.36 * len(rows), height, 1.2)
 
 
 def draw_scan(ax: Axes, line: Line, node: str) -> Size:
@@ -85,12 +72,10 @@ def draw_scan(ax: Axes, line: Line, node: str) -> Size:
     below = low["genes"] - (split["genes"] - scanned) * low["condition"].endswith(words.OR_MISSING)
     ax.axvline(100 * below / scanned, color=INK, lw=0.8, ls="--", label="The tree's threshold")
     ax.set_xlim(0, 100)
-    title = (
-        f"{shorten(split['split'], 1.8)}\nin {node_label(line, node)}\n"
-        f"cut at {words.amount(split['threshold'])}"
-    )
+    among = wrapped(f"in {'all genes' if node == ROOT else node}", 1.7)
+    title = f"{shorten(split['split'])}\n{among}\ncut at {words.amount(split['threshold'])}"
     name_axes(ax, "Threshold (percentile)", f"Adj. R², {_SIDES[split['scan_side']]}", title)
-    return 1.7, 1.35
+    return 1.6, 1.25
 
 
 def profiled_features(line: Line) -> list[str]:
@@ -109,14 +94,14 @@ def draw_profile(ax: Axes, line: Line, feature: str) -> Size:
     signal = signal.reindex(columns=line.classes)
     dashes = cycle(np.repeat(["-", "--", ":", "-."], len(COLOURS)))
     ax.axvline(0, color=PALE, linewidth=0.7)
-    for (name, label), dash in zip(line.labels.items(), dashes, strict=False):
+    for name, label, dash in zip(line.classes, class_labels(line.classes), dashes, strict=False):
         style = {"color": line.colours[name], "linestyle": dash, "linewidth": 1.2}
         known = signal[name].dropna()  # a line would skip each bin between two that have no CpG
-        ax.plot(known.index / 1000, known, label=shorten(label, CLASS_LABEL), **style)
+        ax.plot(known.index / 1000, known, label=wrapped(label, 3), **style)
     ax.update_datalim([(0, 0)])
     unit = (unit[0].upper() + unit[1:]).replace(" per ten", "\nper ten")
     name_axes(ax, "Distance from TSS (kb)", unit, shorten(feature, 1.7))
-    return 1.7, 1.25
+    return 1.5, 1.15
 
 
 def draw_stability(ax: Axes, line: Line) -> Size:
@@ -128,5 +113,5 @@ def draw_stability(ax: Axes, line: Line) -> Size:
         ax.barh(range(len(left)), right - left, 0.7, left=left, color=colour, label=label)
         left = right
     ax.set_xlim(0, 100)
-    name_axes(ax, "Genes of the class (%), by the resampled trees in which they keep it", ticks=5)
-    return 4.2, name_rows(ax, list(line.labels.values()), CLASS_LABEL)
+    name_axes(ax, "Genes of the class (%), by the resampled\ntrees in which they keep it", ticks=5)
+    return 2.2, name_rows(ax, class_labels(line.classes), CLASS_LABEL)

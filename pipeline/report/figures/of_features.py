@@ -7,11 +7,12 @@ from matplotlib.axes import Axes
 from promotree.models.nodes import ROOT
 from promotree.pipeline.report.figures.canvas import (
     Size,
-    class_heads,
+    class_labels,
     grid,
     name_axes,
+    name_classes,
     name_rows,
-    shorten,
+    wrapped,
 )
 from promotree.pipeline.report.figures.tree import coefficient_cells
 from promotree.pipeline.report.text import words
@@ -21,18 +22,19 @@ from promotree.pipeline.results.palette import BLUE, GREY, INK, PALE, RED, SILVE
 _ROLES = {"active": RED, "repressive": BLUE, "unclear": SILVER}
 
 
-def _column_names(line: Line) -> dict[str, str]:
-    heads = class_heads(line.classes, 5.5)
-    return dict(zip(line.classes, heads, strict=True)) | {ROOT: "All"}
+def _column_names(ax: Axes, line: Line, x: str) -> dict[str, str]:
+    name_axes(ax, "")
+    return dict(zip(line.classes, name_classes(ax, line.classes, 4, x), strict=True)) | {
+        ROOT: "All"
+    }
 
 
 def draw_coefficients(ax: Axes, line: Line) -> Size:
-    """Every coefficient of every class, shaded by how far its term moves predictions."""
-    effects, texts = coefficient_cells(line)
-    limit = max(np.ceil(effects.abs().max().max() * 10) / 10, 0.1)
-    name_axes(ax, "Class")
-    named = effects.rename(columns=_column_names(line))
-    return grid(ax, named, "Signed SD of the term", (-limit, limit), texts)
+    """Every coefficient of every class. One whose interval includes 0 has no shade."""
+    values, texts = coefficient_cells(line)
+    limit = max(np.ceil(values.abs().max().max() * 10) / 10, 0.1)
+    named = values.rename(columns=_column_names(ax, line, "Class"))
+    return grid(ax, named, "Coefficient", (-limit, limit), texts)
 
 
 def _best(line: Line) -> pd.DataFrame:
@@ -59,16 +61,18 @@ def draw_roles(ax: Axes, line: Line, node: str) -> Size:
     ax.set_xlim(-reach, reach)
     title = f"{_genes(line, node)}: {first['component']}, adj. R² {words.fixed(first['adj_r2'])}"
     name_axes(ax, "Loading", title=title)
-    return 2.4, name_rows(ax, rows["feature"].tolist())
+    return 1.9, name_rows(ax, rows["feature"].tolist())
 
 
 def _genes(line: Line, node: str) -> str:
-    return "All genes" if node == ROOT else shorten(line.labels[node])
+    labels = dict(zip(line.classes, class_labels(line.classes), strict=True))
+    return wrapped(labels.get(node, "All genes"), 2)
 
 
 def draw_class_roles(ax: Axes, line: Line) -> Size:
     """The same in every class. A loading whose role is unclear has brackets, and no shade."""
-    best, names = _best(line), _column_names(line)
+    best = _best(line)
+    names = _column_names(ax, line, "Class, its best component, and that one's adj. R²")
     unclear = best["role"] == "unclear"
     text = best["loading"].map(lambda loading: words.fixed(loading, 2))
     cells = best.assign(
@@ -83,7 +87,6 @@ def draw_class_roles(ax: Axes, line: Line) -> Size:
         row["class"]: f"{names[row['class']]}\n{row['component']}\n{words.fixed(row['adj_r2'], 2)}"
         for row in best.drop_duplicates("class").to_dict("records")
     }
-    name_axes(ax, "Class, its best component, and that one's adj. R²")
     return grid(ax, shades.rename(columns=heads), "Loading", (-1, 1), texts)
 
 

@@ -63,7 +63,7 @@ def draw_panels(ax: Axes, line: Line) -> Size:
         changes += [f"{MINUS} {mark}" for mark in before if mark not in now]
         names.append(f"{' '.join(changes)}  ({size})")
     _estimates(ax, panels, "loss", "Held-out R² lost against all marks")
-    return 3.2, name_rows(ax, names, 3.6)
+    return 2.1, name_rows(ax, names, 2.8)
 
 
 def _estimates(ax: Axes, table: pd.DataFrame, measure: str, label: str) -> None:

@@ -64,7 +64,7 @@ def draw_accuracy(ax: Axes, line: Line) -> Size:
     agreement = table["replicate_r2"].dropna().head(1).map(words.fixed)
     title = "".join(f"Expression replicates agree with r² = {r2}" for r2 in agreement)
     name_axes(ax, HELD_OUT, title=title, ticks=6)
-    return 4.2, name_rows(ax, names.tolist())
+    return 2.4, name_rows(ax, names.tolist())
 
 
 def draw_predicted(ax: Axes, line: Line, model: str) -> Size:
@@ -108,7 +108,7 @@ def draw_losses(ax: Axes, line: Line) -> Size:
     genes = np.r_[len(line.genes), reasons]
     bars = ax.barh(range(len(genes)), genes, 0.68, color=[BLUE, *[GREY] * len(reasons)])
     ax.bar_label(bars, [f"{number:,}" for number in genes], padding=3, color=INK, **TEXT)
-    ax.set_xlim(0, genes.max() * 1.2)
-    name_axes(ax, "Genes")
+    ax.set_xlim(0, genes.max() * 1.35)
+    name_axes(ax, "Genes", ticks=3)
     ax.xaxis.set_major_formatter("{x:,.0f}")
-    return 3.2, name_rows(ax, ["modelled", *reasons.index], width=2.9)
+    return 1.7, name_rows(ax, ["modelled", *reasons.index], width=1.5)

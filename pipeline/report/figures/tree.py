@@ -1,11 +1,15 @@
 """The tree, from left to right, with each class's size and equation at its leaf.
 
-Positions are in inches, with y running down. A split lies between the rows of its two sides, so
-its name has a row of its own however deep the tree is.
+Positions are in inches, with y running down. A split has rows of its own between those of its two
+sides, so depth costs little width. The rules fill one column of a journal, or a phone's screen,
+and the coefficients a second.
 """
 
+import warnings
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
@@ -17,6 +21,7 @@ from promotree.models.nodes import ROOT
 from promotree.pipeline.io.wording import count
 from promotree.pipeline.report.figures.canvas import (
     DIVERGING,
+    LEADING,
     POINTS,
     TEXT,
     Size,
@@ -24,112 +29,147 @@ from promotree.pipeline.report.figures.canvas import (
     inches,
     ink_on,
     shorten,
+    wrapped,
 )
 from promotree.pipeline.report.text import words
 from promotree.pipeline.report.views import Line
-from promotree.pipeline.results.palette import GREY, INK
+from promotree.pipeline.results.palette import GREY, INK, PALE
 
 FEATURES_SHOWN = 5
-PITCH = 0.72
-NOTE = 0.14
-CHIP = 0.24
-SMALL = POINTS - 1
+# The widths of the rules and of the coefficients, which grow only if they must.
+RULES, EQUATIONS = 3.3, 3.68
+INDENT, CHIP, CELL = 0.3, 0.2, 0.46
+# Text keeps its size on an axis that has so much of the size asked for.
+TIGHT = 0.98
+_BOLD = 1.15
 _KINDS = {
-    "conditional": "Conditional: that feature's slope above the split, minus its slope below.",
+    "conditional": "Conditional: that feature's slope if yes, minus its slope if no.",
     "curve": "Curve: no effect is shown to differ across the split.",
 }
+_STROKE: Style = {"color": GREY, "linewidth": 0.8, "zorder": 0}
+_BOX = {"boxstyle": "round,pad=0.25", "fc": "white", "ec": GREY, "lw": 0.7}
 
 
 def shown_features(line: Line) -> list[str]:
-    """The predictors whose effects differ, then those that move predictions most, in order."""
-    terms = line.tables["coefficients"]
+    """Every predictor that a split uses or names, and then those that move predictions most."""
+    terms, predictors = line.tables["coefficients"], line.facts.predictors
     terms = terms[terms["class"].isin(line.classes)]
     sizes = terms["class"].map(line.tables["classes"].set_index("class")["share"])
-    weight = (terms["contribution"] * sizes).groupby(terms["feature"]).sum()
-    weight = weight.mask(
-        weight.index.isin(line.distinct("nodes", "differs")), weight + weight.max()
+    weight = (terms["contribution"] * sizes).groupby(terms["feature"]).sum()[predictors]
+    named = weight.index.isin(
+        [*line.distinct("nodes", "split"), *line.distinct("nodes", "differs")]
     )
-    chosen = weight[line.facts.predictors].nlargest(FEATURES_SHOWN).index
-    return [feature for feature in line.facts.predictors if feature in chosen]
+    others = weight[~named].nlargest(max(FEATURES_SHOWN - named.sum(), 0))
+    return [name for name, own in zip(predictors, named, strict=True) if own or name in others]
 
 
 def coefficient_cells(line: Line) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """(features, classes) twice: each term's effect with its sign, and its coefficient in words.
+    """(features, classes) twice: each coefficient to shade by, and in words.
 
-    A coefficient is in brackets unless its 95% interval is known and leaves out 0.
+    Unless its 95% interval is known and leaves out 0, it is in brackets, and shaded as 0.
     """
     terms = line.tables["coefficients"].set_index(["feature", "class"])
-    text = terms["coefficient"].map(lambda c: words.signed(c, 2 if abs(c) < 9.995 else 0))
-    sure = (terms["coefficient_low"] > 0) | (terms["coefficient_high"] < 0)
-    text = text.where(sure | terms["coefficient"].isna(), "(" + text + ")")
-    effect = terms["contribution"].mask(terms["coefficient"] < 0, -terms["contribution"])
+    values = terms["coefficient"]
+    text = values.map(lambda c: words.signed(c, 2 if abs(c) < 9.995 else 0))
+    plain = (terms["coefficient_low"] > 0) | (terms["coefficient_high"] < 0) | values.isna()
     order = line.facts.predictors, list(dict.fromkeys([*line.classes, ROOT]))
-    return effect.unstack().loc[order], text.unstack().loc[order]
+    shades, texts = values.where(plain, 0), text.where(plain, "(" + text + ")")
+    return shades.unstack().loc[order], texts.unstack().loc[order]
 
 
-def draw_tree(ax: Axes, line: Line) -> Size:
+def draw_tree(ax: Axes, line: Line, *, coefficients: bool = True) -> Size:
     """Rules in the scores' own units, and the coefficients of the features that matter most."""
-    features = shown_features(line)
-    top = 0.42 if any(":" in feature for feature in features) else 0.3
-    rows = {name: top + PITCH * (n + 0.5) for n, name in enumerate(line.classes)}
-    bottom = top + PITCH * len(rows)
-    leaves = _draw_splits(ax, line, rows) if len(rows) > 1 else 0.02
-    right = _draw_classes(ax, line, rows, leaves)
-    cells = {name: (y, 0.44) for name, y in rows.items()}
-    if len(rows) > 1:
-        cells[ROOT] = bottom + 0.15, 0.26
-        _write(ax, leaves, bottom + 0.15, "One model for all genes", color=GREY)
-        bottom += 0.32
-    right = _draw_equations(ax, line, features, cells, right, top)
-    for note in _notes(line):
-        bottom += NOTE
-        _write(ax, 0.02, bottom, note, SMALL, color=GREY)
-        right = max(right, inches(note, SMALL))
-    width, height = right + 0.04, bottom + 0.6 * NOTE
+    features = shown_features(line) if coefficients else []
+    headings, upright = _headings(features)
+    heights = [inches(text) if upright else LEADING * (1 + text.count("\n")) for text in headings]
+    rules = _Rules(ax, line, max(heights, default=0) + 0.04)
+    right, bottom = rules.right, rules.bottom
+    if features:
+        rows = dict(rules.rows)
+        if len(rows) > 1:
+            rows[ROOT] = bottom + 0.14
+            _write(ax, rules.leaves, rows[ROOT], "One model for all genes", color=GREY)
+            bottom += 0.3
+        left = right + 0.06
+        ax.hlines(list(rules.rows.values()), rules.ends, left, PALE, ":", linewidth=0.8)
+        right = _draw_equations(ax, line, features, rows, left)
+        ends = _draw_notes(ax, _equation_notes(line, features), left, bottom, EQUATIONS)
+    bottom = max(_draw_notes(ax, _rule_notes(line), 0.02, bottom, RULES), ends if features else 0)
     ax.set_axis_off()
-    ax.set(xlim=(0, width), ylim=(height, 0))
-    return width, height
+    ax.set(xlim=(0, right), ylim=(bottom, 0))
+    return right, bottom
 
 
-def _draw_splits(ax: Axes, line: Line, rows: dict[str, float]) -> float:
-    """Draw the branches to the classes' rows, and give their right edge."""
-    nodes = line.tables["nodes"].set_index("node").to_dict("index")
-    stroke: Style = {"color": GREY, "linewidth": 0.9, "zorder": 0}
-    box = {"boxstyle": "round,pad=0.3", "fc": "white", "ec": GREY, "lw": 0.7}
-    tips, reach = [], []
+class _Rules:
+    """Draws the splits and the classes, from the top down."""
 
-    def draw(name: str, x: float) -> tuple[float, float]:
-        """Draw a node's subtree, and give the node's row and that of its last leaf."""
-        if name in rows:
-            tips.append(x)
-            return rows[name], rows[name]
-        split, sides = nodes[name]["split"], []
-        for child in line.rows("nodes", "parent", name)["node"]:
-            condition = words.rule(nodes[child]["condition"])[len(split) + 1 :]
-            test = condition.removesuffix(words.OR_MISSING)
-            missing = "or missing" * (test != condition)
-            end = x + 0.24 + max(inches(test), inches(missing))
-            row, last = draw(child, end)
-            _write(ax, x + 0.06, row - 0.095, test)
-            _write(ax, x + 0.06, row + 0.08, missing, SMALL, color=GREY)
-            sides.append((end, row, last))
-        (low_end, low, between), (high_end, high, last) = sides
-        ax.plot([low_end, x, x, high_end], [low, low, high, high], **stroke)
-        y = between + PITCH / 2
-        _write(ax, x - 0.08, y, shorten(split), weight="bold", bbox=box)
-        beside, facts = x + inches(shorten(split)) * 1.15 + 0.04, _split_facts(nodes[name])
-        for number, fact in enumerate(facts):
-            colour = INK if fact.startswith("conditional") else GREY
-            _write(
-                ax, beside, y + 0.115 * (number - (len(facts) - 1) / 2), fact, SMALL, color=colour
-            )
-        reach.append(beside + max((inches(fact, SMALL) for fact in facts), default=0) + 0.06)
-        return y, last
+    def __init__(self, ax: Axes, line: Line, top: float) -> None:
+        self._ax, self._line = ax, line
+        self._nodes = line.tables["nodes"].set_index("node").to_dict("index")
+        self._classes = line.tables["classes"].set_index("class").to_dict("index")
+        self.leaves = 0.08 + INDENT * max(map(self._depth, line.classes))
+        """The left edge of the classes."""
+        self.rows: dict[str, float] = {}
+        self.ends: list[float] = []
+        """Where each class's text ends."""
+        self.right, self.bottom = max(RULES, self.leaves + 1.7), top
+        self._node(ROOT, 0.08)
 
-    draw(ROOT, 0.16)
-    edge = max(*tips, *reach)
-    ax.hlines(list(rows.values()), tips, edge, **stroke)
-    return edge
+    def _depth(self, name: str) -> int:
+        return 0 if name == ROOT else 1 + self._depth(self._nodes[name]["parent"])
+
+    def _node(self, name: str, x: float) -> tuple[float, float]:
+        """Draw a subtree, and give the point at which its branch ends."""
+        if name in self._classes:
+            return self.leaves, self._class(name)
+        no, yes = self._line.rows("nodes", "parent", name)["node"]
+        low = self._node(no, x + INDENT)
+        y = self._split(self._nodes[name], *(self._nodes[s]["condition"] for s in (no, yes)), x=x)
+        high = self._node(yes, x + INDENT)
+        self._ax.plot([low[0], x, x, high[0]], [low[1], low[1], high[1], high[1]], **_STROKE)
+        for answer, (_, row) in (("no", low), ("yes", high)):
+            _write(self._ax, x + 0.035, row - 0.065, answer, color=GREY)
+        return x, y
+
+    def _split(self, split: dict[Any, Any], no: str, yes: str, *, x: float) -> float:
+        """The question, with what is known of it running on beside and below."""
+        feature, y = split["split"], self.bottom + 0.12
+        test = words.rule(yes.removesuffix(words.OR_MISSING))[len(feature) :]
+        question = f"{shorten(feature, 1.5)}{test}?"
+        _write(self._ax, x - 0.03, y, question, weight="bold", bbox=_BOX)
+        at, row = x + _BOLD * inches(question) + 0.07, y
+        sides = {"no": no, "yes": yes}.items()
+        missing = [f"if missing: {side}" for side, rule in sides if rule.endswith(words.OR_MISSING)]
+        facts = [*_split_facts(split), *missing]
+        for number, fact in enumerate(facts, 1):
+            text = fact + "," * (number < len(facts))
+            self.right = max(self.right, at - 0.07, x + 0.06 + inches(text))
+            if at + inches(text) > self.right:
+                at, row = x + 0.06, max(row, y + 0.03) + LEADING
+            _write(self._ax, at, row, text, color=INK if fact.startswith("conditional") else GREY)
+            at += inches(text) + 0.04
+        self.right, self.bottom = max(self.right, at - 0.04), row + 0.1
+        return y
+
+    def _class(self, name: str) -> float:
+        """Its number, its name if there is room (the branches say the same), size and level."""
+        leaf, several = self._classes[name], len(self._classes) > 1
+        x, title = self.leaves + (CHIP + 0.06) * several, name if several else "All genes"
+        size = f"{count(leaf['genes'], 'gene')}, {words.percent(leaf['share'])}"
+        texts = {title: INK} if inches(title) <= RULES - x else {}
+        texts[size + ", bivalent" * leaf["bivalent"]] = INK
+        texts[f"median expression {words.amount(leaf['expression_median'])}"] = GREY
+        height = LEADING * len(texts) + 0.05
+        y = self.rows[name] = self.bottom + height / 2
+        for number, (text, colour) in enumerate(texts.items()):
+            _write(self._ax, x, y + LEADING * (number - (len(texts) - 1) / 2), text, color=colour)
+        self.ends.append(x + max(map(inches, texts)) + 0.05)
+        self.right = max(self.right, self.ends[-1] - 0.05)
+        if several:
+            fill = to_rgb(self._line.colours[name])
+            _cell(self._ax, (self.leaves, y, CHIP, CHIP), str(len(self.rows)), fill, weight="bold")
+        self.bottom += height
+        return y
 
 
 def _split_facts(split: dict[Any, Any]) -> list[str]:
@@ -137,63 +177,44 @@ def _split_facts(split: dict[Any, Any]) -> list[str]:
     if pd.isna(kind := split["kind"]):
         return []
     if kind == "conditional":
-        kind += f": {shorten(split['differs'], 1.5)} {words.slope(split['difference'], '+')}"
-    place = "" if pd.isna(split["percentile"]) else f"percentile {split['percentile']:.0f}, "
-    facts = [kind, f"{place}recurs {words.percent(split['recurs'])}"]
+        kind += f": {shorten(split['differs'], 1.3)} {words.slope(split['difference'], '+')}"
+    facts = [kind, f"recurs {words.percent(split['recurs'])}"]
+    if pd.notna(split["percentile"]):
+        facts.append(f"percentile {split['percentile']:.0f}")
     if pd.notna(split["stand_ins"]):
         first, *others = split["stand_ins"].split(", ")
-        facts.append(f"stand-in {shorten(first, 1.5)}" + f" (+{len(others)})" * bool(others))
+        facts.append(f"stand-in {shorten(first, 1.3)}" + f" (+{len(others)})" * bool(others))
     return facts
 
 
-def _draw_classes(ax: Axes, line: Line, rows: dict[str, float], left: float) -> float:
-    """Draw each class's number, name, size and expression, and give their right edge."""
-    x, right = left + (CHIP + 0.08) * (len(rows) > 1), 0.0
-    for number, leaf in enumerate(line.tables["classes"].to_dict("records"), 1):
-        y, colour = rows[leaf["class"]], to_rgb(line.colours[leaf["class"]])
-        name = "All genes" if len(rows) == 1 else leaf["class"]
-        if len(rows) > 1:
-            _cell(ax, (left, y, CHIP, CHIP), str(number), colour, weight="bold")
-        if shorten(name, 2.2) == name:  # else the branches say the same, and whole
-            _write(ax, x, y - 0.145, name, SMALL)
-            right = max(right, x + inches(name, SMALL))
-        size = f"{count(leaf['genes'], 'gene')}, {words.percent(leaf['share'])}"
-        size += ", bivalent" * leaf["bivalent"]
-        level = f"median expression {words.amount(leaf['expression_median'])}"
-        _write(ax, x, y, size)
-        _write(ax, x, y + 0.145, level, SMALL, color=GREY)
-        right = max(right, x + inches(size), x + inches(level))
-    return right + 0.08
+def _headings(features: Sequence[str]) -> tuple[list[str], bool]:
+    """Each feature's mark over its region, and whether they must stand upright to fit."""
+    headings = ["\n".join(shorten(part, 0.9) for part in name.split(":", 1)) for name in features]
+    return headings, sum(max(CELL, inches(text) + 0.06) for text in headings) > EQUATIONS
 
 
 def _draw_equations(
-    ax: Axes,
-    line: Line,
-    features: list[str],
-    cells: dict[str, tuple[float, float]],
-    x: float,
-    top: float,
+    ax: Axes, line: Line, features: list[str], rows: dict[str, float], x: float
 ) -> float:
-    """Draw a column a feature, in `cells` of a middle and a height, and give the right edge."""
-    effects, texts = (table.loc[features] for table in coefficient_cells(line))
-    # A limit beyond the greatest effect keeps the shades light enough to print.
-    shades = 0.5 + effects.fillna(0) / (3 * max(effects.abs().max().max(), 1e-9))
-    for feature in features:
-        heading = "\n".join(shorten(part, 0.9) for part in feature.split(":", 1))
-        width = max(0.56, inches(heading, SMALL) + 0.1)
-        _write(ax, x + width / 2, top + 0.05, heading, SMALL, ha="center", va="bottom")
-        for name, (y, height) in cells.items():
+    """Draw a column a feature, and give the right edge."""
+    values, texts = (table.loc[features] for table in coefficient_cells(line))
+    # A limit beyond the greatest keeps the shades light enough to print.
+    shades = 0.5 + values.fillna(0) / (3 * max(values.abs().max().max(), 1e-9))
+    headings, upright = _headings(features)
+    widths = np.array([CELL if upright else max(CELL, inches(text) + 0.06) for text in headings])
+    widths += max(EQUATIONS - widths.sum(), 0) / len(widths)
+    style: Style = {"ha": "center", "va": "bottom", "rotation": 90 * upright}
+    for feature, heading, width in zip(features, headings, widths, strict=True):
+        _write(ax, x + width / 2, min(rows.values()) - 0.16, heading, **style)
+        for name, y in rows.items():
             fill = DIVERGING(shades[name][feature])
-            _cell(ax, (x + 0.02, y, width - 0.04, height), texts[name][feature], fill)
+            _cell(ax, (x + 0.015, y, width - 0.03, 0.26), texts[name][feature], fill)
         x += width
-    hidden = len(line.facts.predictors) - len(features)
-    title = f"Coefficients ({hidden} more not shown)" if hidden else "Coefficients"
-    _write(ax, x - 0.04, 0.08, title, SMALL, ha="right", color=GREY)
     return x
 
 
-def _notes(line: Line) -> list[str]:
-    """The units, so that the figure can stand alone."""
+def _rule_notes(line: Line) -> list[str]:
+    """What the words mean and the units, so that the figure can stand alone."""
     splits: dict[str, list[str]] = {}
     for feature in line.tables["nodes"].dropna(subset="threshold")["split"]:
         splits.setdefault(line.units[feature], []).append(shorten(feature))
@@ -205,33 +226,52 @@ def _notes(line: Line) -> list[str]:
             f"Thresholds{f' of {words.listing(of, 2)}' * (len(splits) > 1)}: {unit}."
             for unit, of in splits.items()
         ),
-        f"Coefficients: {line.facts.expression_scale} per unit of a transformed score.",
-        "Brackets: the 95% interval includes 0, or is unknown.",
-        "Shade: how far the term moves predictions within the class.",
     ]
 
 
-class _Label(Text):
-    """Text that shrinks with the tree on a small axis, whose size is known only when drawn."""
+def _equation_notes(line: Line, features: Sequence[str]) -> list[str]:
+    hidden = len(line.facts.predictors) - len(features)
+    return [
+        f"Coefficients: {line.facts.expression_scale} per unit of a transformed score.",
+        "Brackets, and no shade: the 95% interval includes 0, or is unknown.",
+        *[f"Not shown: {count(hidden, 'other feature')}."] * bool(hidden),
+    ]
 
-    def __init__(self, x: float, y: float, text: str, points: float, **style: Any) -> None:
-        usual: Style = {"color": INK, "va": "center_baseline", "fontsize": points}
+
+def _draw_notes(ax: Axes, notes: Sequence[str], x: float, y: float, width: float) -> float:
+    """Give their lower edge."""
+    for note in notes:
+        for text in wrapped(note, width - 0.04).split("\n"):
+            y += LEADING
+            _write(ax, x, y, text, color=GREY)
+    return y + 0.08
+
+
+class _Label(Text):
+    """Text of the usual size. Only on an axis too small for the tree does it shrink, and say so."""
+
+    def __init__(self, x: float, y: float, text: str, **style: Any) -> None:
+        usual: Style = {"color": INK, "va": "center_baseline"}
         super().__init__(x, y, text, in_layout=False, clip_on=False, **(TEXT | usual | style))
-        self._points = points
 
     def draw(self, renderer: RendererBase) -> None:
         origin, inch = self.get_transform().transform([(0, 0), (1, 1)])
-        zoom = min(1, abs(inch - origin).min() / renderer.points_to_pixels(72))
-        self.get_fontproperties().set_size(self._points * round(zoom, 3))
+        zoom = abs(inch - origin).min() / renderer.points_to_pixels(72)
+        if cramped := zoom < TIGHT:
+            (_, width), (height, _) = self.axes.get_xlim(), self.axes.get_ylim()  # type: ignore[union-attr]
+            needs = f"an axis of {width + 0.05:.1f} by {height + 0.05:.1f} inches"
+            warnings.warn(f"the tree's text is shrunk: its full size needs {needs}", stacklevel=1)
+        self.get_fontproperties().set_size(POINTS * round(zoom, 3) if cramped else POINTS)
         super().draw(renderer)
 
 
-def _write(ax: Axes, x: float, y: float, text: str, points: float = POINTS, **style: Any) -> None:
-    ax.add_artist(_Label(x, y, text, points, **style))
+def _write(ax: Axes, x: float, y: float, text: str, **style: Any) -> None:
+    ax.add_artist(_Label(x, y, text, **style))
 
 
 def _cell(ax: Axes, box: tuple[float, ...], text: str, fill: Any, **style: Any) -> None:
     """A filled box, given by its left edge, its middle, its width and its height."""
     x, y, width, height = box
-    ax.add_patch(Rectangle((x, y - height / 2), width, height, facecolor=fill, linewidth=0))
+    # Not `add_patch`, which spends longer on the axis's limits than on the box.
+    ax.add_artist(Rectangle((x, y - height / 2), width, height, facecolor=fill, linewidth=0))
     _write(ax, x + width / 2, y, text, ha="center", color=ink_on(fill), **style)

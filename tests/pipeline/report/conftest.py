@@ -3,7 +3,7 @@ import pytest
 
 import promotree
 from benchmarks.real_studies import peak_files, peak_study
-from tests.studies import planted_table, table_study
+from tests.studies import planted_table, table_study, write_rows
 
 
 @pytest.fixture(scope="session")
@@ -20,11 +20,19 @@ def awkward_results(tmp_path_factory, client):
     gappy.loc[gappy.index[::50], "expression"] = np.nan
     lines = {"<script>alert(2)</script>": split, "../../$x^$": flat, "_=細胞" + "m" * 150: gappy}
     folder = tmp_path_factory.mktemp("awkward")
+    genes = split.index
+    (folder / "even.txt").write_text("\n".join(genes[::2]))
+    sets = [
+        ["<b>$first$", "", *genes[:90]],
+        ["responsive", "", *genes[(split["B"] > 30) ^ (np.arange(400) < 40)]],
+    ]
+    write_rows(folder / "sets.gmt", sets)
     study = table_study(
         folder / "study",
         {name: table.rename(columns=names) for name, table in lines.items()},
         features={"<img src=x>": list(names.values()), "$two$": [names["A"]]},
         classes="separate",
+        annotate={"<i>$even$": "../even.txt", "sets": "../sets.gmt"},
         folds=2,
         simulated=True,
     )

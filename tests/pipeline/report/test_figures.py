@@ -1,24 +1,36 @@
 """The figures show what the tables hold, on any axis, and leave nothing behind."""
 
+from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
 import matplotlib as mpl
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from sklearn.metrics import adjusted_rand_score
 
 from promotree import FIGURES, InputError, plot
+from promotree.pipeline.report.figures.canvas import (
+    CLASS_LABEL,
+    class_labels,
+    name_classes,
+    name_rows,
+)
 from promotree.pipeline.report.figures.charts import CONTRAST_CHARTS, STUDY_CHARTS
 from promotree.pipeline.report.figures.layout import draw_all
+from promotree.pipeline.report.figures.of_labels import shown_labels
+from promotree.pipeline.report.figures.tree import shown_features
 from promotree.pipeline.report.views import Comparison, Line
 from tests.pipeline.report.pages import number
 
+ELSEWHERE = {*CONTRAST_CHARTS, "enrichment", "rules"}
+
 
 def drawn(results, name, line=None, **choices):
-    return plot(results, name, line, Figure().add_subplot(), **choices)
+    return plot(results, name, line, Figure((10, 8)).add_subplot(), **choices)
 
 
 def texts(ax):
@@ -29,7 +41,7 @@ def row_names(ax):
     return [label.get_text() for label in ax.get_yticklabels()]
 
 
-@pytest.mark.parametrize("name", [name for name in FIGURES if name not in CONTRAST_CHARTS])
+@pytest.mark.parametrize("name", [name for name in FIGURES if name not in ELSEWHERE])
 def test_each_figure_is_a_file_and_can_be_drawn_with_labelled_axes(name, demo_results):
     line = None if name in STUDY_CHARTS else "simulated-2"
     place = Path(demo_results.folder.location, "figures", f"cell_lines/{line}" if line else "")
@@ -74,7 +86,9 @@ def test_the_tree_has_each_rule_size_and_coefficient_in_its_row(k562_results):
         [y] = [text.get_position()[1] for text in ax.texts if text.get_text() == str(n)]
         row = {t.get_text(): t for t in ax.texts if abs(t.get_position()[1] - y) < 0.15}
         assert f"{leaf['genes']:,} genes, {leaf['share']:.0%}" in row
-        assert " ".join(leaf["rule"].replace("<=", "≤").split()[-2:]) in row
+        feature, sign, threshold = leaf["rule"].split()[-3:]
+        assert ("yes" if sign == ">" else "no") in row
+        assert f"{feature} > {threshold}?" in texts(ax)
         cells = {
             round(t.get_position()[0], 6): t.get_text()
             for t in ax.texts
@@ -89,6 +103,62 @@ def test_the_tree_has_each_rule_size_and_coefficient_in_its_row(k562_results):
                 assert number(cells[x].strip("()")) == round(term["coefficient"], 2)
                 unsure = term["coefficient_low"] < 0 < term["coefficient_high"]
                 assert cells[x].startswith("(") == unsure
+
+
+def test_the_tree_shows_each_split_s_own_mark_however_little_it_does(k562_results):
+    line = Line.of(k562_results, "K562")
+    idle = [f"idle {n}" for n in range(6)]
+    terms = line.tables["coefficients"]
+    loud = [terms[terms["feature"] == "H2A.Z"].assign(feature=f, contribution=9) for f in idle]
+    crowded = replace(
+        line,
+        tables=line.tables | {"coefficients": pd.concat([terms, *loud])},
+        facts=line.facts.model_copy(update={"predictors": [*idle, *line.facts.predictors]}),
+    )
+    assert shown_features(crowded) == [*idle[:4], "H2A.Z"]
+
+
+def test_a_grid_is_shaded_by_what_it_prints(k562_results):
+    ax = drawn(k562_results, "coefficients")
+    printed = [0 if text[0] == "(" else number(text) for text in texts(ax)]
+    assert np.count_nonzero(printed) > 5
+    np.testing.assert_allclose(ax.collections[0].get_array().compressed(), printed, atol=0.005)
+
+
+def test_long_class_names_are_given_whole():
+    parts = [f"H3K{n}me3:downstream+" for n in (4, 9, 27, 36, 79)]
+    classes = ["/".join(parts[:n]) for n in range(1, 6)]
+    rows, columns = Figure().subplots(2)
+    name_rows(rows, class_labels(classes), CLASS_LABEL)
+    assert list(name_classes(columns, classes, 3)) == list("12345")
+    for ax_text in ("".join(row_names(rows)), columns.get_xlabel()):
+        assert "".join(class_labels(classes)) in ax_text.replace("\n", "")
+
+
+def test_the_heatmap_has_each_odds_ratio_and_shades_only_findings(awkward_results):
+    line = awkward_results.cell_lines[0]
+    ax, tests = (
+        drawn(awkward_results, "enrichment", line),
+        awkward_results.table("enrichment", line),
+    )
+    assert row_names(ax) == ["<i>$even$", "sets: <b>$first$", "sets: responsive"]
+    ratios, q = (
+        np.array([own[column] for _, own in tests.groupby("label", sort=False)])
+        for column in ("odds_ratio", "q_value")
+    )
+    assert 0 < (q < 0.05).sum() < q.size
+    shades = np.where(q < 0.05, np.log2(ratios).clip(-4, 4), 0)
+    np.testing.assert_allclose(ax.collections[0].get_array(), shades)
+    assert [number(t.strip("()")) for t in texts(ax)] == np.log2(ratios).round(1).ravel().tolist()
+    assert [text[0] != "(" for text in texts(ax)] == (q < 0.05).ravel().tolist()
+
+
+def test_of_many_labels_those_are_shown_in_which_a_class_is_most_surely_rich():
+    tests = pd.DataFrame({"annotation": "many", "class": "a", "label": map(str, range(40))})
+    p_values = np.geomspace(1e-30, 1, 40)
+    tests = tests.assign(odds_ratio=np.tile([0.5, 2], 20), p_value=p_values, q_value=p_values)
+    assert [label for _, label in shown_labels(tests)] == ["1", "3", "5"]
+    assert [label for _, label in shown_labels(tests.assign(q_value=1))] == ["0"]
 
 
 def test_every_modelled_gene_is_among_the_predictions(k562_results):
@@ -126,7 +196,8 @@ def test_a_profile_is_its_class_s_signal(demo_results):
 def test_bars_belong_to_their_labels(k562_results):
     def bars(name):
         ax = drawn(k562_results, name)
-        return dict(zip(row_names(ax), (bar.get_width() for bar in ax.patches), strict=True))
+        names = [name.replace("\n", " ") for name in row_names(ax)]
+        return dict(zip(names, (bar.get_width() for bar in ax.patches), strict=True))
 
     assert bars("roles") == k562_results.table("roles").set_index("feature")["loading"].to_dict()
     reasons = k562_results.table("genes")["dropped"].fillna("modelled")
@@ -145,8 +216,10 @@ def test_transfer_runs_from_row_to_column(demo_results):
 def test_moves_and_agreement_follow_from_each_gene_s_classes(demo_results):
     genes, pair = demo_results.table("gene_classes"), ("simulated-1", "simulated-3")
     before, after = (demo_results.table("classes", line)["class"] for line in pair)
-    counts = [((genes[pair[0]] == a) & (genes[pair[1]] == b)).sum() for a in before for b in after]
-    assert list(map(number, texts(drawn(demo_results, "moves", pair=pair)))) == counts
+    percents = 100 * pd.crosstab(*(genes[line] for line in pair), normalize="index")
+    percents, ax = percents.loc[before, after].to_numpy(), drawn(demo_results, "moves", pair=pair)
+    np.testing.assert_allclose(ax.collections[0].get_array(), percents)
+    assert list(map(number, texts(ax))) == percents.round().ravel().tolist()
     agreement = Comparison.of(demo_results, moves=False).agreement
     assert len(agreement) == 3
     for row in agreement.to_dict("records"):

@@ -1,4 +1,4 @@
-"""No text of a figure overlaps another, or leaves the figure."""
+"""A figure has a journal's width, and text of one size that neither overlaps nor leaves it."""
 
 from itertools import combinations
 
@@ -7,24 +7,26 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 from promotree import plot
-from promotree.pipeline.report.figures.layout import house_style, sheets
+from promotree.pipeline.report.figures.canvas import POINTS
+from promotree.pipeline.report.figures.layout import WIDTHS, house_style, sheets
 from promotree.pipeline.report.views import Comparison, read_lines
 from tests.pipeline.report.pages import copied_lines
 
 
 def faults(figure):
-    boxes, draw = [], Text.draw
+    boxes, sizes, draw = [], set(), Text.draw
 
     def record(text, renderer):
         draw(text, renderer)
         if text.get_visible() and text.get_text():
             box = (text.get_bbox_patch() or text).get_window_extent(renderer)
             boxes.append((text.get_text(), box))
+            sizes.add(text.get_fontsize())
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Text, "draw", record)
         figure.draw_without_rendering()
-    assert boxes
+    assert len(sizes) == 1
     page = figure.bbox
     cut = [text for text, box in boxes if not all(page.contains(*at) for at in box.get_points())]
     return cut + [(a, b) for (a, one), (b, other) in combinations(boxes, 2) if one.overlaps(other)]
@@ -32,7 +34,11 @@ def faults(figure):
 
 def faults_of(sources):
     with house_style():
-        drawn = ((name, faults(f)) for source in sources for name, _, f in sheets(source))
+        drawn = (
+            (name, faults(f) + [f.get_figwidth()] * (f.get_figwidth() not in WIDTHS))
+            for source in sources
+            for name, _, f in sheets(source)
+        )
         return [(name, found) for name, found in drawn if found]
 
 
@@ -65,9 +71,17 @@ def test_many_cell_lines_are_compared_cleanly(lines, demo_results, tmp_path):
     assert faults_of([Comparison.of(results, moves=False)]) == []
 
 
-@pytest.mark.parametrize("inches", [(3, 2), (9, 7)])
-def test_the_tree_fits_an_axis_of_any_size(inches, k562_results):
-    figure = Figure((6, 4), dpi=300)
-    plot(k562_results, "tree", ax=figure.add_subplot())
-    figure.set_size_inches(inches)
+@pytest.mark.parametrize(("inches", "coefficients"), [((4.5, 4), False), ((9.5, 7), True)])
+def test_in_a_composite_the_tree_s_text_is_as_large_as_the_rest(inches, coefficients, k562_results):
+    figure = Figure(inches, dpi=300)
+    ax = plot(k562_results, "tree", ax=figure.add_subplot())
     assert faults(figure) == []
+    assert {text.get_fontsize() for text in ax.texts} == {POINTS}
+    assert any("Coefficients" in text.get_text() for text in ax.texts) == coefficients
+
+
+def test_on_too_small_an_axis_the_tree_shrinks_and_says_what_it_needs(k562_results):
+    figure = Figure((3, 2), dpi=300)
+    plot(k562_results, "tree", ax=figure.add_subplot())
+    with pytest.warns(UserWarning, match=r"needs an axis of 3\.\d by"):
+        assert faults(figure) == []
