@@ -41,7 +41,7 @@ def changes(study, store):
 
 def fitted(data):
     """A contrast as the report sees it."""
-    tables = contrast_task(data).compute(scheduler="synchronous")
+    tables, _ = contrast_task(data).compute(scheduler="synchronous")
     declared = {}
     for name, rows in tables.items():
         rows = rows.reindex(columns=list(TABLES[name].columns))

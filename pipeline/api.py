@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import xarray as xr
 
 from promotree.pipeline.analysis.atlas.atlas import Atlas
-from promotree.pipeline.analysis.atlas.atlas_file import atlas_from_json, is_atlas
+from promotree.pipeline.analysis.atlas.atlas_file import model_or_atlas
 from promotree.pipeline.analysis.model import Model
 from promotree.pipeline.cluster.workers import Cluster
 from promotree.pipeline.errors import InputError
@@ -102,9 +102,7 @@ def load_model(path: Location) -> Model | Atlas:
     location = files.absolute(path)
     if not Path(location).is_dir():
         with files.local_copy(location) as file:
-            text = file.path.read_bytes()
-        read = atlas_from_json if is_atlas(text) else Model.from_json
-        return read(text, location)
+            return model_or_atlas(file.path.read_bytes(), location)
     results = Results(location)
     if len(results.cell_lines) > 1 and results.record.atlas:
         return results.atlas()

@@ -9,7 +9,7 @@ from promotree.pipeline.inputs.check import check_inputs
 from promotree.pipeline.report.page import report
 from promotree.pipeline.results.contrasts import write_contrasts
 from promotree.pipeline.results.draft import Draft
-from promotree.pipeline.results.findings import write_findings
+from promotree.pipeline.results.findings import keep_applied, write_findings
 from promotree.pipeline.scoring.compute import score_tracks
 from promotree.pipeline.session import Session
 from promotree.pipeline.study.study import Study
@@ -37,4 +37,5 @@ def predict_study(model: Model | Atlas, study: Study, session: Session) -> str:
     scores = draft.keep(score_tracks(inputs, store, workers))
     with workers.timed("predict"):
         write_findings(draft, predict(scores, model, study))
+        keep_applied(draft, model)
     return draft.publish()

@@ -85,9 +85,8 @@ class Model(Trained):
 
     def apply(self, features: Mapping[str, Matched], genes: pd.Index) -> pd.DataFrame:
         """The same, from matched scores. Neither they nor a prediction pass the training range."""
-        scores = pd.DataFrame({name: features[name].scores for name in self.features}, genes)
         trained = self.scale.features(self.scores)
-        X = self.scale.features(scores.clip(self.scores.min(), self.scores.max(), axis=1))
+        X = self.scale.features(self.within_range(features, genes))
         fitted = self.tree.predict(trained)
         predicted = self.tree.predict(X).clip(
             *self.expression_range or (fitted.min(), fitted.max())
@@ -101,6 +100,11 @@ class Model(Trained):
             "expression": self.scale.expression_units(predicted),
         }
         return pd.DataFrame(table, genes).where(dropped == "").assign(dropped=dropped)
+
+    def within_range(self, features: Mapping[str, Matched], genes: pd.Index) -> pd.DataFrame:
+        """Matched scores as the tree takes them, (genes, features)."""
+        scores = pd.DataFrame({name: features[name].scores for name in self.features}, genes)
+        return scores.clip(self.scores.min(), self.scores.max(), axis=1)
 
     def _without_class(self, X: pd.DataFrame, trained: pd.DataFrame) -> Iterator[tuple[str, Mask]]:
         """The genes that lack a score that their class rests on.

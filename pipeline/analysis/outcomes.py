@@ -59,10 +59,11 @@ class Pooled(NamedTuple):
 
 
 class Contrasted(NamedTuple):
-    """A contrast's rows of each of its tables, and how it was held out."""
+    """A contrast's rows of each of its tables, its tree, and how it was held out."""
 
     plan: ContrastRecipe
     tables: Mapping[str, pd.DataFrame]
+    model: Model
     held_out: str
 
 

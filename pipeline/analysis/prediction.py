@@ -23,7 +23,8 @@ def predict(scores: xr.Dataset, model: Model | Atlas, study: Study) -> Iterator[
                 chromatin = model.chromatin(line, fit)
                 matched, predicted = model.taken_out(chromatin), model.apply(chromatin)
             else:
-                matched, predicted = _from_model(model, line, fit)
+                merged, matched = matched_scores(model, line, fit)
+                predicted = model.apply(matched, merged.index)
         except InputError as error:
             raise InputError(
                 f"{name}: {error.cause}", study.location, None, error.remedy
@@ -34,11 +35,12 @@ def predict(scores: xr.Dataset, model: Model | Atlas, study: Study) -> Iterator[
             yield Classes(name, model.categorical(predicted["class"].dropna()))
 
 
-def _from_model(
+def matched_scores(
     model: Model, line: xr.Dataset, fit: str | None
-) -> tuple[dict[str, Matched], pd.DataFrame]:
+) -> tuple[pd.DataFrame, dict[str, Matched]]:
+    """A line's scores of a model's features: in their own units, and on the model's scale."""
     own, values = model.match(line["features"].item()), split_replicates(line)
     used = {ours: values[theirs.name] for ours, theirs in own.items() if theirs}
     merged = merge_replicates(used, fit, model.scale.as_is, by_depth=bool(model.scale.bends))
     matched = model.on_own_scale(merged, [name for name, f in own.items() if f and f.scaled])
-    return matched, model.apply(matched, merged.index)
+    return merged.reindex(columns=list(model.features)), matched

@@ -164,6 +164,20 @@ def predict(
     _do("predict", job, out, store, scheduler, cluster, workers)
 
 
+@app.command()
+def explain(
+    results: Annotated[str, typer.Argument(help="The --out of a run, or of predict.")],
+    gene: Annotated[str, typer.Argument(help="Its id or name, in any case.")],
+    line: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Show only this line or contrast.")
+    ] = None,
+) -> None:
+    """Show one gene: its scores, its path through the tree, and the terms of its prediction."""
+    from promotree.pipeline.report.notebook import Results
+
+    print(Results(results).explain(gene, line))
+
+
 app.command()(figures)
 app.command()(encode)
 app.command()(sheet)

@@ -10,7 +10,7 @@ from promotree.pipeline.cli.contrast_summary import contrast_summary, planned_co
 from promotree.pipeline.inputs.check import Inputs
 from promotree.pipeline.inputs.provenance import FileNote
 from promotree.pipeline.io.wording import count, number
-from promotree.pipeline.report.text import together
+from promotree.pipeline.report.text import outlier_words, together
 from promotree.pipeline.report.text.effects import answer, study_answer
 from promotree.pipeline.report.text.prose import verdict
 from promotree.pipeline.report.text.tss_words import tss_sentences
@@ -91,10 +91,8 @@ def run_summary(results: SavedResults) -> Iterator[str]:
             yield from _line_summary(results, line)
         else:
             yield plain(f"{line}: {answer(results, line).headline} {verdict(results, line)}")
-    if run.fitted and (
-        rest := [c for c in run.cell_lines if c not in (*run.fitted, *run.predicted)]
-    ):
-        yield f"\nScored but not fitted, for want of expression or marks: {', '.join(rest)}."
+    if run.fitted:
+        yield from _after_the_lines(results)
     yield from contrast_summary(results)
     if run.model:
         yield from _prediction_summary(results, run.model)
@@ -109,6 +107,13 @@ def run_summary(results: SavedResults) -> Iterator[str]:
         yield f"\nRead {count(len(read), 'track')}; {len(tracks - read):,} came from the store."
     first = {"run": "report.html", "score": "scores.zarr", "predict": "predictions.tsv"}
     yield f"Results are in {results.folder.location}; start with {first[run.command]}."
+
+
+def _after_the_lines(results: SavedResults) -> Iterator[str]:
+    run = results.record
+    yield f"\n{outlier_words.finding(results)} `promotree explain` shows any gene."
+    if rest := [line for line in run.cell_lines if line not in (*run.fitted, *run.predicted)]:
+        yield f"\nScored but not fitted, for want of expression or marks: {', '.join(rest)}."
 
 
 def _tss_summary(results: SavedResults) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """What figures are drawn from: a few small tables, which can be sent to a worker."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -14,7 +14,7 @@ from promotree.pipeline.results.record import FittedLine
 from promotree.pipeline.results.saved import SavedResults
 from promotree.pipeline.results.schema import TABLES
 
-_ACROSS = "predictions", "quality", "atlas", "switches", *CONTRAST_TABLES
+_ACROSS = "predictions", "quality", "atlas", "switches", "outliers", *CONTRAST_TABLES
 LINE_TABLES = tuple(
     name for name, table in TABLES.items() if "cell_line" in table.columns and name not in _ACROSS
 )
@@ -44,6 +44,11 @@ class Line:
         return cls(
             name, tables, run.fitted[name], units, settings.test_replicate, settings.simulated
         )
+
+    def nameless(self) -> Self:
+        """The same without the genes' ids and names, which no figure needs."""
+        genes = self.tables["genes"].drop(columns=["cell_line", "gene_id", "name"])
+        return replace(self, tables={**self.tables, "genes": genes})
 
     def rows(self, table: str, column: str, value: str) -> pd.DataFrame:
         """The rows of a table that have a value in a column."""
@@ -78,9 +83,12 @@ def read_lines(results: SavedResults) -> Iterator[Line]:
     """Each fitted cell line in turn, with never much more than one of them in memory."""
     streams = {table: results.stream(table) for table in LINE_TABLES}
     for name in results.cell_lines:
-        tables = {table: next(stream) for table, stream in streams.items()}
-        tables["genes"] = tables["genes"].drop(columns=["cell_line", "gene_id", "name"])
-        yield Line.of(results, name, tables)
+        yield Line.of(results, name, {table: next(stream) for table, stream in streams.items()})
+
+
+def divided(results: SavedResults) -> bool:
+    """Whether two cell lines have several classes, between which genes can move."""
+    return results.table("nodes").dropna(subset="split")["cell_line"].nunique() > 1
 
 
 @dataclass(frozen=True)

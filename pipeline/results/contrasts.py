@@ -1,4 +1,4 @@
-"""Write a contrast's tables, and its entry in the run record."""
+"""Write a contrast's tables, its tree, and its entry in the run record."""
 
 from collections.abc import Iterable
 
@@ -7,6 +7,7 @@ import pandas as pd
 from promotree.pipeline.analysis.outcomes import Contrasted
 from promotree.pipeline.results.draft import Draft
 from promotree.pipeline.results.record import FittedContrast
+from promotree.pipeline.results.saved import contrast_file
 from promotree.pipeline.results.schema import TABLES
 from promotree.pipeline.results.tsv import append_rows
 from promotree.pipeline.study.names import EXPRESSION
@@ -33,6 +34,8 @@ def _write(draft: Draft, found: Contrasted) -> None:
             rows = rows.reindex(inputs.genes.index)
             rows = rows.assign(gene_id=rows.index, name=inputs.names)
         append_rows(draft.path, name, rows.assign(**sides).filter(list(TABLES[name].columns)))
+    (file := draft.path / contrast_file(contrast.name)).parent.mkdir(exist_ok=True)
+    file.write_text(found.model.to_json())
     scale = "expression, as given" if EXPRESSION in shared.transformed else "arsinh expression"
     draft.facts.setdefault("contrasts", []).append(
         FittedContrast(

@@ -4,24 +4,30 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from promotree.pipeline.analysis.atlas.atlas import Atlas
 from promotree.pipeline.analysis.atlas.atlas_file import atlas_to_json
+from promotree.pipeline.analysis.model import Model
 from promotree.pipeline.analysis.outcomes import Applied, Classes, Finding, Fit, Pooled, TableRows
 from promotree.pipeline.inputs.check import Inputs
 from promotree.pipeline.results.draft import Draft
 from promotree.pipeline.results.exports import export_classes
+from promotree.pipeline.results.outliers import Outliers
 from promotree.pipeline.results.record import AppliedModel, FittedLine, MatchedFeature, SharedTree
-from promotree.pipeline.results.saved import ATLAS, model_file
+from promotree.pipeline.results.saved import APPLIED, ATLAS, model_file
 from promotree.pipeline.results.tss_use import UNMARKED, with_promoters
 from promotree.pipeline.results.tsv import append_rows
 from promotree.pipeline.study.names import EXPRESSION
 
 
 def write_findings(draft: Draft, findings: Iterable[Finding]) -> None:
-    """Each finding is written as it comes."""
+    """Each finding is written as it comes, and the outliers once every line is known."""
+    outliers = Outliers(draft.inputs.genes.index)
     for finding in findings:
         match finding:
             case TableRows(table, rows, None):
                 append_rows(draft.path, table, rows)
+            case TableRows("genes", rows, str(line)):
+                append_rows(draft.path, "genes", outliers.add(_of_line(draft, line, rows)))
             case TableRows(table, rows, str(line)):
                 append_rows(draft.path, table, _of_line(draft, line, rows))
             case Classes(line, classes):
@@ -44,6 +50,14 @@ def write_findings(draft: Draft, findings: Iterable[Finding]) -> None:
                     name: MatchedFeature(factor=factor, missing=float(pd.isna(scores).mean()))
                     for name, (scores, factor) in features.items()
                 }
+    if "fitted" in draft.facts:
+        append_rows(draft.path, "outliers", outliers.table())
+
+
+def keep_applied(draft: Draft, model: Model | Atlas) -> None:
+    """Keep what `predict` was given beside its results, so that they can be explained."""
+    text = atlas_to_json(model) if isinstance(model, Atlas) else model.to_json()
+    (draft.path / APPLIED).write_text(text)
 
 
 def _of_line(draft: Draft, line: str, rows: pd.DataFrame) -> pd.DataFrame:

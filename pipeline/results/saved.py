@@ -2,11 +2,11 @@
 
 import io
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import repeat
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import pandas as pd
 import xarray as xr
@@ -25,11 +25,17 @@ if TYPE_CHECKING:
 
 SCORES = "scores.zarr"
 ATLAS = "atlas.json"
+APPLIED = "applied.json"
 
 
 def model_file(cell_line: str) -> str:
     """Where a cell line's model lies among the results."""
     return f"models/{file_stem(cell_line)}.json"
+
+
+def contrast_file(contrast: str) -> str:
+    """Where a contrast's does. It is no model for `predict`, whose features are no changes."""
+    return f"contrasts/{file_stem(contrast)}.json"
 
 
 def open_scores(folder: Folder) -> xr.Dataset:
@@ -83,22 +89,31 @@ class SavedResults:
         self._check(cell_line, origins if "reference" in table else self.record.cell_lines)
         return table[table["cell_line"] == cell_line].reset_index(drop=True)
 
-    def stream(self, name: str) -> Iterator[pd.DataFrame]:
-        """A table's rows for each of `cell_lines` in turn, without holding the whole table."""
+    def stream(self, name: str, lines: Sequence[str] | None = None) -> Iterator[pd.DataFrame]:
+        """A table's rows for each of its `lines`, or `cell_lines`, without holding it whole."""
         if TABLES[name].new and not self.folder.exists(f"{name}.tsv"):
             yield from repeat(self.table(name), len(self.cell_lines))
             return
-        system, path = files.filesystem((self.folder / f"{name}.tsv").location)
-        with system.open(path) as file:
+        with self._open(f"{name}.tsv") as file:
             pieces = read_pieces(file, name)
             held = next(pieces)
-            for line in self.cell_lines:
+            for line in lines or self.cell_lines:
                 # A line's rows lie together, so they are whole once another's follow.
                 while (held.iloc[:, 0] == line).all() and (more := next(pieces, None)) is not None:
                     held = pd.concat([held, more])
                 own = held.iloc[:, 0] == line
                 yield held[own].reset_index(drop=True)
                 held = held[~own]
+
+    def about(self, name: str, gene_id: str) -> pd.DataFrame:
+        """One gene's rows of a table. Only lines of text that may be such rows are parsed."""
+        clue = max(gene_id.split('"'), key=len).encode(errors="replace")  # quotes are doubled
+        with self._open(f"{name}.tsv") as file:
+            kept = [file.readline()]
+            while block := file.read(2**24) + file.readline():
+                kept += [row + b"\n" for row in block.split(b"\n") if clue in row]
+        pieces = read_pieces(io.BytesIO(b"".join(kept)), name)
+        return pd.concat(rows[rows["gene_id"] == gene_id] for rows in pieces)
 
     def model(self, cell_line: str) -> "Model":
         """A cell line's fitted model."""
@@ -116,6 +131,20 @@ class SavedResults:
             remedy = "Run a study of two or more sound cell lines that have genes in common"
             raise InputError("has no atlas", self.folder.location, remedy=remedy)
         return atlas_from_json(self._read(ATLAS), (self.folder / ATLAS).location)
+
+    def contrast_model(self, contrast: str) -> "Model | None":
+        """The tree of a contrast, with its genes' changes and states."""
+        from promotree.pipeline.analysis.model import Model
+
+        text = self.folder.read(name := contrast_file(contrast))
+        return Model.from_json(text, (self.folder / name).location) if text else None
+
+    def applied_model(self) -> "Model | Atlas | None":
+        """What `predict` was given. 0.1.0 did not keep it."""
+        from promotree.pipeline.analysis.atlas.atlas_file import model_or_atlas
+
+        text = self.folder.read(APPLIED)
+        return model_or_atlas(text, (self.folder / APPLIED).location) if text else None
 
     def _read_table(self, name: str) -> pd.DataFrame:
         file, declared = f"{name}.tsv", TABLES[name]
@@ -136,8 +165,14 @@ class SavedResults:
             raise InputError(cause, self.folder.location, remedy=suggest(cell_line, known))
 
     def _read(self, name: str) -> bytes:
-        content = self.folder.read(name)
-        if content is None:
+        with self._open(name) as file:
+            return file.read()
+
+    def _open(self, name: str) -> IO[bytes]:
+        system, path = files.filesystem((self.folder / name).location)
+        try:
+            file: IO[bytes] = system.open(path)
+        except (FileNotFoundError, NotADirectoryError):
             cause = f"has no {name}; it holds the results of `promotree {self.record.command}`"
-            raise InputError(cause, self.folder.location)
-        return content
+            raise InputError(cause, self.folder.location) from None
+        return file

@@ -32,6 +32,7 @@ _LOADINGS = (
     GENES,
 )
 _COMPONENT = Field("component", TEXT, "`PC1`, `PC2` and so on")
+_RESIDUAL = Field("residual", NUMBER, "`measured` minus `predicted`")
 _QUARTILES = {"q1": "Lower quartile", "median": "Median", "q3": "Upper quartile"}
 
 TABLES: Mapping[str, Table] = {
@@ -91,7 +92,21 @@ TABLES: Mapping[str, Table] = {
         Field("stability", NUMBER, "The share of resampled trees in which it keeps its class"),
         DROPPED,
         TSS,
-        Field("flags", TEXT, "`expressed_unmarked`: well expressed, but without a promoter mark"),
+        Field("flags", TEXT, "`expressed_unmarked`, `above_prediction`, `below_prediction`"),
+        _RESIDUAL,
+    ),
+    "outliers": Table(
+        "gene and cell line in which it is [far from its prediction](genes.md#outliers)",
+        *(LINE, GENE, NAME, CLASS),
+        Field("measured", NUMBER, "Transformed expression"),
+        Field("predicted", NUMBER, "The tree's held-out prediction"),
+        _RESIDUAL,
+        Field("z", NUMBER, "The residual, in held-out errors of its class or, if larger, its line"),
+        Field("scope", TEXT, "Off in `every` line, `some` or `one`; empty without another line"),
+        Field("other_lines", COUNT, "The other lines in which it was fitted"),
+        Field("others_off", COUNT, "Those in which its `z` is 2 or more in the same direction"),
+        Field("residual_elsewhere", NUMBER, "Its mean residual in the other lines"),
+        new=True,
     ),
     "classes": Table(
         "class",

@@ -37,7 +37,7 @@ def test_the_demos_atlas_predicts_a_line_from_some_of_its_marks(demo_results, tm
 
 def test_the_report_has_each_lines_thresholds_and_the_genes_that_switch_most(demo_results):
     page = Page.of(demo_results)
-    assert "One tree gives the same 3 classes to all 3 cell lines" in page.sections["findings"]
+    assert "One tree gives the same 3 classes to all 3 cell lines" in page.sections["across"]
     assert "swapped" not in page.sections["findings"]
     assert len(page.tables["across", "thresholds"]) == 2 + 3
     changes = demo_results.table("switches").set_index("gene_id")["measured_change"]

@@ -79,7 +79,7 @@ def test_genes_that_change_promoter_are_listed_but_not_those_that_fall_silent(re
 
 def test_expression_without_a_mark_is_flagged(results):
     flags = by_gene(results, "genes", "one")["flags"].dropna()
-    assert flags.to_dict() == dict.fromkeys(HIDDEN, "expressed_unmarked")
+    assert sorted(flags.index[flags.str.contains("expressed_unmarked")]) == sorted(HIDDEN)
 
 
 def test_the_summary_and_the_methods_tell_how_many_moved(results):

@@ -87,10 +87,7 @@ class Atlas:
             raise InputError(
                 cause, remedy="Check the files: nearly all is missing, or all the same"
             )
-        rows = self.genes.get_indexer(genes)
-        others = Elsewhere(
-            *(np.where(rows[:, None] < 0, np.nan, of[rows]) for of in self.elsewhere)
-        )
+        others = self.others(genes)
         predicted, low, high = self.predictor.predict(positions, others)
         table = {
             "class": self._classes(line, common),
@@ -103,6 +100,11 @@ class Atlas:
         scored = pd.Series(~np.isnan(positions).all(axis=1), genes)
         dropped = np.where(scored, "", "no score for any feature")
         return pd.DataFrame(table, genes).where(scored).assign(dropped=dropped)
+
+    def others(self, genes: pd.Index) -> Elsewhere:
+        """What its lines know of some genes; nothing, of those that it lacks."""
+        rows = self.genes.get_indexer(genes)
+        return Elsewhere(*(np.where(rows[:, None] < 0, np.nan, of[rows]) for of in self.elsewhere))
 
     def common(self, line: Chromatin) -> Common:
         """The common scale, whose percentiles are taken among the atlas's genes.
@@ -121,13 +123,9 @@ class Atlas:
             raise InputError(cause, remedy="Score all genes, with the ids that the atlas has")
         return Common(genes, self.usual)
 
-    def _classes(self, line: Chromatin, common: Common) -> "pd.Series[str]":
-        """A gene has none if its way through the tree meets a score that it should have had."""
-        classes = pd.Series(index=line.scores.index, dtype="str")
-        if self.tree is None:
-            return classes
+    def own_tree(self, line: Chromatin, common: Common) -> Node | None:
+        """The shared tree, with its thresholds in a line's own units."""
         names = list(self.usual)
-        X = np.column_stack([common.scores(line, name) for name in names])
 
         def own(node: Node) -> Node:
             if not (node.split and node.low and node.high):
@@ -136,7 +134,14 @@ class Atlas:
             split = replace(node.split, threshold=common.threshold(line, names[feature], step))
             return replace(node, split=split, low=own(node.low), high=own(node.high))
 
-        tree = own(self.tree)
+        return self.tree and own(self.tree)
+
+    def _classes(self, line: Chromatin, common: Common) -> "pd.Series[str]":
+        """A gene has none if its way through the tree meets a score that it should have had."""
+        classes, names = pd.Series(index=line.scores.index, dtype="str"), list(self.usual)
+        if (tree := self.own_tree(line, common)) is None:
+            return classes
+        X = np.column_stack([common.scores(line, name) for name in names])
         classes[:], members = tree.classify(X), tree.members(X)
         for node in tree.walk():
             name = node.split and names[node.split.feature]

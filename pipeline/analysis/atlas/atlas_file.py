@@ -11,6 +11,7 @@ from promotree.models.shared.atlas import Elsewhere, Predictor, Products, Regres
 from promotree.models.shared.bands import Bands
 from promotree.pipeline.analysis.atlas.atlas import Atlas
 from promotree.pipeline.analysis.atlas.common import Usual
+from promotree.pipeline.analysis.model import Model
 from promotree.pipeline.errors import InputError
 from promotree.pipeline.io.stored import Versioned, read_stored
 from promotree.pipeline.study.features import Trained
@@ -37,9 +38,9 @@ class _AtlasFile(Versioned):
     sd: Matrix
 
 
-def is_atlas(text: bytes) -> bool:
-    """Whether a file says that it is one, even if it is cut short."""
-    return b'"promotree-atlas"' in text
+def model_or_atlas(text: bytes, file: str) -> Model | Atlas:
+    """Whichever a file says that it is, even if it is cut short."""
+    return (atlas_from_json if b'"promotree-atlas"' in text else Model.from_json)(text, file)
 
 
 def atlas_to_json(atlas: Atlas) -> str:

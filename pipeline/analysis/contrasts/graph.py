@@ -34,9 +34,10 @@ def explain_changes(
         )
         running = deque(islice(started, 1 + workers.threads() // 8))
         while running:
-            plan, changes, tables = running.popleft()
+            plan, changes, task = running.popleft()
             running.extend(islice(started, 1))
-            yield Contrasted(plan, tables.result(), changes.training.folds.by)
+            tables, model = task.result()
+            yield Contrasted(plan, tables, model, changes.training.folds.by)
             advance(1)
 
 
@@ -49,7 +50,7 @@ def _measured(
 
 
 def contrast_task(changes: Changes) -> Delayed:
-    """The task that gives a contrast's tables, by name."""
+    """The task that gives a contrast's tables, by name, and its model."""
     settings, shared = changes.recipe.settings, delayed(changes, traverse=False)
     folds = {
         model: [delayed(_hold_out)(shared, model, fold) for fold in range(settings.folds)]

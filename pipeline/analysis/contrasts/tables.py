@@ -11,6 +11,7 @@ from promotree.models.stats.metrics import pearson_r
 from promotree.pipeline.analysis.contrasts.changes import Changes
 from promotree.pipeline.analysis.contrasts.mirror import mirrored
 from promotree.pipeline.analysis.fitting import Fitted, HeldOut, pool
+from promotree.pipeline.analysis.model import Model
 from promotree.pipeline.analysis.tables import branches, classes
 from promotree.pipeline.analysis.tables.accuracy import accuracy_table, with_interval
 from promotree.pipeline.study.contrasts import CHANGE
@@ -24,8 +25,8 @@ Folds = Mapping[str, Sequence[HeldOut]]
 
 def contrast_tables(
     changes: Changes, fitted: Fitted, folds: Folds, evidence: branches.Evidence, marks: pd.DataFrame
-) -> dict[str, pd.DataFrame]:
-    """By name, in the direction that the study asked for. Tables may have columns to spare."""
+) -> tuple[dict[str, pd.DataFrame], Model]:
+    """They and the tree, in the direction that the study asked for, with columns to spare."""
     pooled = {model: pool(fitted.training, fitted.data.scale, own) for model, own in folds.items()}
     terms = _terms(fitted, folds["tree"])
     tables = {
@@ -51,13 +52,16 @@ def contrast_tables(
     nodes = branches.node_table(fitted, evidence)
     leaves = classes.class_table(fitted, nodes, genes).set_index("class")
     of_leaves = leaves[["expression_median", "stability", "r2_tree"]]
-    return tables | {
+    tables |= {
         "changes": pd.concat([genes, changes.dropped.to_frame("dropped")]),
         "contrast_nodes": nodes.join(
             of_leaves.set_axis(["change", "stability", "r2"], axis=1), "node"
         ),
         "contrast_coefficients": _of_changes(classes.coefficient_table(fitted)),
     }
+    recipe, scale = fitted.recipe, fitted.data.scale
+    own = recipe.required, scale, fitted.tree, fitted.linear, fitted.scores
+    return tables, Model(recipe.cell_line, recipe.columns, {}, *own)
 
 
 def weigh_changes(fitted: Fitted) -> pd.DataFrame:

@@ -8,7 +8,14 @@ from markupsafe import Markup
 
 from promotree.pipeline.io.files import file_name
 from promotree.pipeline.io.wording import count
-from promotree.pipeline.report.text import contrast_words, effects, prose, together, words
+from promotree.pipeline.report.text import (
+    contrast_words,
+    effects,
+    outlier_words,
+    prose,
+    together,
+    words,
+)
 from promotree.pipeline.report.text.methods import scoring_ways
 from promotree.pipeline.report.text.tss_words import tss_sentences
 
@@ -37,8 +44,11 @@ TEMPLATES.filters |= {
 TEMPLATES.tests["known"] = pd.notna
 TEMPLATES.globals |= {
     "MODELS": words.MODELS,
+    "amount": words.amount,
+    "fixed": words.fixed,
     "contrast_words": contrast_words,
     "effects": effects,
+    "outlier_words": outlier_words,
     "prose": prose,
     "together": together,
     "scoring_ways": scoring_ways,

@@ -69,7 +69,8 @@ def rule(text: str) -> str:
 
 def plain(text: str) -> str:
     """A sentence without the signs that a terminal may lack."""
-    return text.translate(str.maketrans({"²": "2", MINUS: "-", "\N{LESS-THAN OR EQUAL TO}": "<="}))
+    signs = {"²": "2", MINUS: "-", ABSENT: "-", "\N{LESS-THAN OR EQUAL TO}": "<="}
+    return text.translate(str.maketrans(signs))
 
 
 def share_of(some: int, every: int) -> str:

@@ -188,13 +188,13 @@ def test_a_mark_that_is_abolished_is_told_and_may_be_no_fault(of_noise):
 
 
 def test_the_atlas_of_two_conditions_claims_nothing_of_a_new_cell_line(of_noise):
-    assert "do not hold for a new cell line" in Page.of(of_noise).sections["findings"]
+    assert "do not hold for a new cell line" in Page.of(of_noise).sections["across"]
 
 
 def test_a_report_of_noise_names_no_gene_but_tells_the_factors(of_noise):
     page = Page.of(of_noise)
     assert of_noise.cell_lines == ["L:WT", "L:KO"]
-    assert "No change in a mark is shown to predict" in page.sections["findings"]
+    assert "No change in a mark is shown to predict" in page.sections["contrast-1"]
     assert "explains best" not in page.sections["contrast-1"]
     ratios = {row[0][0]: number(row[1][0]) for row in page.tables["contrast-1", "factors"][1:4]}
     assert ratios == pytest.approx({"expression": 1, "A": 5, "B": 5}, rel=0.15)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from promotree import Results
 from promotree.pipeline.report.views import LINE_TABLES
+from promotree.pipeline.results.saved import model_file
 from promotree.pipeline.results.tsv import append_rows
 
 
@@ -19,7 +20,7 @@ class Page(HTMLParser):
         super().__init__()
         self.tags, self.sections, self.tables = [], {None: ""}, {}
         self._section = self._rows = None
-        self._in_cell = False
+        self._in_cell = self._in_code = False
         self.feed(html)
         self.sections = {name: " ".join(text.split()) for name, text in self.sections.items()}
         self.text = " ".join(self.sections.values())
@@ -30,6 +31,7 @@ class Page(HTMLParser):
 
     def handle_starttag(self, tag, attributes):
         self.tags.append((tag, attributes := dict(attributes)))
+        self._in_code = tag in ("script", "style")
         if tag == "section":
             self._section = attributes["id"]
             self.sections[self._section] = ""
@@ -42,10 +44,11 @@ class Page(HTMLParser):
             self._in_cell = True
 
     def handle_endtag(self, tag):
+        self._in_code = False
         self._in_cell &= tag not in ("td", "th")
 
     def handle_data(self, data):
-        self.sections[self._section] += data
+        self.sections[self._section] += "" if self._in_code else data
         if self._in_cell and data.strip():
             self._rows[-1][-1].append(data.strip())
 
@@ -62,7 +65,7 @@ def copied_lines(results, folder, count, *, genes=300):
     folder.mkdir(exist_ok=True)
     copies = list(zip((f"line {n}" for n in range(count)), cycle(results.cell_lines)))
     origins = pd.DataFrame(copies, columns=["name", "origin"]).rename_axis("order").reset_index()
-    for table in LINE_TABLES:
+    for table in (*LINE_TABLES, "outliers"):
         rows = {line: results.table(table, line) for line in results.cell_lines}
         most = genes if table == "genes" else None
         parts = [rows[origin][:most].assign(cell_line=name) for name, origin in copies]
@@ -76,6 +79,12 @@ def copied_lines(results, folder, count, *, genes=300):
             rows = rows[rows["fromorder"] < rows["toorder"]]
         rows = rows.sort_values([f"{end}order" for end in ends], kind="stable")
         append_rows(folder, table, rows[results.table(table).columns])
+    scores = results.scores.sel(cell_line=origins["origin"].tolist()).isel(gene=slice(genes))
+    scores = scores.assign_coords(cell_line=origins["name"].to_numpy(object)).drop_encoding()
+    scores.to_zarr(folder / "scores.zarr", zarr_format=2)
+    (folder / "models").mkdir()
+    for name, origin in copies:
+        (folder / model_file(name)).symlink_to(Path(results.folder.location, model_file(origin)))
     run = results.run
     record = run | {
         "cell_lines": [name for name, _ in copies],

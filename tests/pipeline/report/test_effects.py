@@ -39,7 +39,8 @@ def test_the_page_and_the_summary_lead_with_the_strongest_conditional_split(demo
     headline = "The effect of H3K27me3 depends on H2A.Z."
     size = f"the slope of H3K27me3 is {split['difference']:.2f} higher where H2A.Z >"
     interval = f"(95% interval {split['difference_low']:.2f} to {split['difference_high']:.2f})"
-    opening, printed = Page.of(demo_results).sections["findings"], list(run_summary(demo_results))
+    sections, printed = Page.of(demo_results).sections, list(run_summary(demo_results))
+    opening = sections["findings"] + sections["line-1"]
     for text in (opening, printed[1]):
         assert text.startswith("A mark's effect depends on another in all 3 cell lines")
     for text in (opening, " ".join(printed)):

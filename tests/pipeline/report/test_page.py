@@ -26,9 +26,9 @@ from tests.studies import planted_table, table_study
 
 
 def test_the_opening_tells_of_the_classes_the_accuracy_and_the_verdict(k562_results):
-    opening = Page.of(k562_results).sections["findings"]
+    opening = Page.of(k562_results).sections["line-1"]
     r2 = k562_results.table("accuracy").set_index("model")["r2"]
-    assert opening.startswith("This tree has no conditional split")
+    assert opening.startswith("K562 This tree has no conditional split")
     assert "The 10,105 genes fall into 3 classes, divided by MMFS and H2A.Z." in opening
     lowest = k562_results.table("classes").sort_values("expression_median").iloc[0]
     assert f"lowest ({lowest['expression_median']:.3g}) where {lowest['rule']}" in opening
@@ -77,10 +77,11 @@ def test_the_run_records_the_time_of_the_report(demo_results):
 def test_a_class_is_called_bivalent_only_where_the_table_says_so(study, request):
     results = request.getfixturevalue(study)
     page = Page.of(results)
-    assert ("bivalent" in page.sections["findings"]) == results.table("classes")["bivalent"].any()
     for n, line in enumerate(results.cell_lines, 1):
+        bivalent = results.table("classes", line)["bivalent"]
+        assert ("bivalent" in page.sections[f"line-{n}"]) == bivalent.any()
         tagged = ["bivalent" in row[1] for row in page.tables[f"line-{n}", "classes"][1:]]
-        assert tagged == results.table("classes", line)["bivalent"].tolist()
+        assert tagged == bivalent.tolist()
 
 
 @pytest.mark.parametrize(
@@ -107,7 +108,7 @@ def test_what_has_nothing_to_show_is_left_out_or_explained(k562_results, awkward
     assert "no signal to draw" in page.sections["line-1"]
     assert "Methylation scores" in page.sections["line-1"]
     page = Page.of(awkward_results)
-    assert "The tree has no split, so the 400 genes form one class." in page.sections["findings"]
+    assert "The tree has no split, so the 400 genes form one class." in page.sections["line-2"]
     assert "Thresholds and stability" in page.sections["line-1"]
     assert "Thresholds and stability" not in page.sections["line-2"]
     assert "Methylation scores" not in page.text
@@ -118,7 +119,7 @@ def test_names_stay_text_in_the_page_the_figures_and_their_files(awkward_results
     features = awkward_results.run["fitted"][awkward_results.cell_lines[0]]["features"]
     for name in (*awkward_results.cell_lines, *features, "<img src=x>"):
         assert name in page.text
-    assert "script" not in dict(page.tags)
+    assert [own for tag, own in page.tags if tag == "script" and "type" not in own] == [{}]
     assert all(source.startswith("data:image/svg+xml") for source in page.values("img", "src"))
     assert list(folder.parent.iterdir()) == [folder]
     assert len(list(folder.glob("figures/cell_lines/*/tree.svg"))) == 3

@@ -1,0 +1,135 @@
+"""How a model reaches each prediction: the way through its tree, and a term for each feature."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from promotree.models.nodes import Floats, Node
+from promotree.models.shared.atlas import Elsewhere, Regression
+from promotree.models.stats.scales import Scale
+from promotree.pipeline.analysis.atlas.atlas import Atlas
+from promotree.pipeline.analysis.model import Model
+from promotree.pipeline.analysis.prediction import matched_scores
+from promotree.pipeline.analysis.rules import rules, threshold_in_units
+
+
+class Route(NamedTuple):
+    """A tree in the scores' own units."""
+
+    paths: dict[str, str]
+    """By class, the condition at each split on the way to it."""
+    thresholds: list[tuple[str, float]]
+
+    @classmethod
+    def of(cls, tree: Node, scores: pd.DataFrame, scale: Scale) -> "Route":
+        """`scores` are the tree's (genes, features)."""
+        conditions, features = rules(tree, scores, scale), list(scores.columns)
+
+        def paths(node: Node, steps: tuple[str, ...]) -> Iterator[tuple[str, str]]:
+            if not node.split:
+                yield node.name, ", then ".join(steps)
+            for child in filter(None, (node.low, node.high)):
+                yield from paths(child, (*steps, conditions[child.name][0]))
+
+        splits = [node.split for node in tree.walk() if node.split]
+        return cls(
+            dict(paths(tree, ())),
+            [(features[s.feature], threshold_in_units(s, features, scale)) for s in splits],
+        )
+
+
+class Terms(NamedTuple):
+    """For some genes, `intercept` + `terms` + `limit` is the prediction."""
+
+    route: Route
+    scores: pd.DataFrame
+    """(all genes, features), in the line's own units."""
+    intercept: "pd.Series[float]"
+    terms: pd.DataFrame
+    """Missing for a feature that the gene's equation does not use."""
+    limit: "pd.Series[float] | float" = 0.0
+    """What it takes to keep the prediction within the training range."""
+    used: pd.DataFrame | None = None
+    """The scores as the tree saw them, if they were carried to another line's scale."""
+
+
+def fitted_terms(model: Model, classes: "pd.Series[str]") -> Terms:
+    """Of some of a model's training genes, in the classes that the run gave them.
+
+    A saved score has nine digits, so at a threshold it could fall on the other side.
+    """
+    route = Route.of(model.tree, model.scores, model.scale)
+    return Terms(route, model.scores, *_equations(model, model.scores, classes))
+
+
+def applied_terms(
+    model: Model, line: xr.Dataset, fit: str | None, classes: "pd.Series[str]"
+) -> Terms:
+    """Of some genes of another cell line, as `predict` treats them."""
+    scores, matched = matched_scores(model, line, fit)
+    used = model.within_range(matched, scores.index)
+    intercept, terms = _equations(model, used, classes)
+    predicted = model.apply(matched, scores.index)["predicted"].reindex(classes.index)
+    limit = predicted - intercept - terms.sum(axis=1)
+    route = Route.of(model.tree, model.scores, model.scale)
+    return Terms(route, scores, intercept, terms, limit, used)
+
+
+def _equations(
+    model: Model, scores: pd.DataFrame, classes: "pd.Series[str]"
+) -> tuple["pd.Series[float]", pd.DataFrame]:
+    X = model.scale.features(scores.reindex(classes.index))
+    intercept, terms = np.full(len(X), np.nan), np.full(X.shape, np.nan)
+    for leaf in model.tree.leaves():
+        inside = (classes == leaf.name).to_numpy()
+        own = leaf.equation.terms(X[inside])
+        used = np.isin(np.arange(X.shape[1]), leaf.predictors) | (own != 0)
+        intercept[inside], terms[inside] = leaf.equation.intercept, np.where(used, own, np.nan)
+    return pd.Series(intercept, X.index), pd.DataFrame(terms, X.index, X.columns)
+
+
+def atlas_terms(atlas: Atlas, line: xr.Dataset, fit: str | None, genes: pd.Index) -> Terms:
+    """The intercept is the prediction at a gene's usual scores, and a term a feature's departure.
+
+    The usual scores are the gene's in the atlas's lines or, if it has none, the median gene's.
+    """
+    chromatin, features = atlas.chromatin(line, fit), list(atlas.usual)
+    common, scores = atlas.common(chromatin), chromatin.scores.reindex(columns=features)
+    everyone, regression = common.positions(chromatin), atlas.predictor.regression
+    # The model is that of the marks which any gene has, so a last row stands for the other genes.
+    rest = np.where(np.isnan(everyone).all(axis=0), np.nan, 0)
+    positions = np.vstack([everyone[scores.index.get_indexer(genes)], rest])
+    others = atlas.others(genes.append(pd.Index([""])))
+    unlimited = replace(regression, limits=(-np.inf, np.inf))
+    start, terms = (own[:-1] for own in _shapley(unlimited, positions, others))
+    total = start + terms.sum(axis=1)
+    tree = atlas.own_tree(chromatin, common)
+    return Terms(
+        Route.of(tree, scores, Scale(tuple(features))) if tree else Route({}, []),
+        scores,
+        pd.Series(start, genes),
+        pd.DataFrame(np.where(np.isnan(positions[:-1]), np.nan, terms), genes, features),
+        pd.Series(total.clip(*regression.limits) - total, genes),
+    )
+
+
+def _shapley(regression: Regression, own: Floats, others: Elsewhere) -> tuple[Floats, Floats]:
+    """The prediction at the usual scores, and each feature's Shapley value from there.
+
+    Features meet at most in pairs, so that is the mean of moving one first and of moving it last.
+    """
+
+    def predicted(positions: Floats) -> Floats:
+        return regression.estimate(positions, others).predicted
+
+    usual = np.where(np.isnan(own), np.nan, np.nan_to_num(others.mean[:, 1:]))
+    start, end = predicted(usual), predicted(own)
+    terms = [
+        predicted(np.where(one, own, usual)) - start + end - predicted(np.where(one, usual, own))
+        for one in np.eye(own.shape[1], dtype=bool)
+    ]
+    return start, np.column_stack(terms) / 2

@@ -1,0 +1,191 @@
+"""All that the results hold of some genes in one line or contrast, as numbers."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from promotree.pipeline.analysis.atlas.atlas import Atlas
+from promotree.pipeline.analysis.model import Model
+from promotree.pipeline.analysis.replicates import merge_replicates, split_replicates
+from promotree.pipeline.analysis.terms import Route, Terms, applied_terms, atlas_terms, fitted_terms
+from promotree.pipeline.results.record import FittedContrast
+from promotree.pipeline.results.saved import SavedResults
+from promotree.pipeline.study.names import RESPONSES, mark_of
+
+_TEXTS = "class", "flags", "dropped", "feature", "basis"
+_NUMBERS = "measured", "predicted", "predicted_low", "predicted_high", "expression", "stability"
+# atlas.json is rounded. Terms that miss a written prediction by more are not its terms.
+ROUNDING = 0.01
+
+
+class Subject(NamedTuple):
+    """A line or a contrast, and what was done with it."""
+
+    name: str
+    kind: Literal["contrast", "fitted", "predicted", "scored"]
+    scale: str = ""
+    """What its predictions are of."""
+    held_out: str = ""
+    contrast: FittedContrast | None = None
+
+    @property
+    def table(self) -> str | None:
+        """The one that has its genes."""
+        return {"contrast": "changes", "fitted": "genes", "predicted": "predictions"}.get(self.kind)
+
+    def own(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Its rows among those of that table."""
+        if not (facts := self.contrast):
+            return rows[rows["cell_line"] == self.name]
+        sides = [facts.cell_line or "", facts.test, facts.reference]
+        return rows[(rows[["cell_line", "test", "reference"]].fillna("") == sides).all(axis=1)]
+
+
+@dataclass(frozen=True)
+class Account:
+    """Each frame has a row for each of the genes that were asked for."""
+
+    subject: Subject
+    genes: pd.DataFrame
+    """Their table's columns, with `tss`, `path`, `intercept`, `limit`, `total` and `residual`."""
+    scores: pd.DataFrame
+    """(genes, features), like the rest."""
+    below: pd.DataFrame
+    percentiles: pd.DataFrame
+    """The percent of the line's modelled genes below a score, and at or below it."""
+    terms: pd.DataFrame
+    used: pd.DataFrame | None
+    thresholds: list[tuple[str, float]]
+    model: Model | Atlas | None
+
+
+class Accounts:
+    """Makes them from a folder of results, with one line's model in memory at a time."""
+
+    def __init__(self, results: SavedResults) -> None:
+        self._results, self._run = results, results.record
+
+    def subjects(self) -> Iterator[Subject]:
+        """The contrasts, the fitted lines, and then the other lines."""
+        run = self._run
+        for facts in run.contrasts:
+            yield Subject(facts.name, "contrast", facts.change_scale, facts.held_out, facts)
+        for name, line in run.fitted.items():
+            yield Subject(name, "fitted", line.expression_scale, line.held_out)
+        for name in run.cell_lines:
+            if run.model:
+                yield Subject(name, "predicted", run.model.expression_scale)
+            elif name in run.predicted:
+                yield Subject(name, "predicted", self._atlas.scale.label)
+            elif name not in run.fitted:
+                yield Subject(name, "scored")
+
+    def of(self, subject: Subject, genes: pd.DataFrame) -> Account:
+        """`genes` come from `gene_rows`."""
+        model = self._model(subject)
+        found = self._terms(subject, model, genes)
+        scores, ids = found.scores, genes.index
+        if not subject.contrast and (scores.index.get_indexer(ids) < 0).any():
+            rest = self._merged(subject.name, model).reindex(columns=scores.columns)
+            scores = pd.concat([scores, rest[scores.index.get_indexer(rest.index) < 0]])
+        scores, terms = scores.reindex(ids), found.terms.reindex(ids, columns=scores.columns)
+        sums = pd.DataFrame({"intercept": found.intercept, "limit": found.limit}, ids)
+        total = sums.sum(axis=1, skipna=False) + terms.sum(axis=1)
+        if subject.kind == "predicted":
+            rounding = genes["predicted"] - total
+            sums["intercept"] += rounding
+            total = genes["predicted"].where(rounding.abs() < ROUNDING)
+        elif subject.kind == "fitted" and model:
+            genes = genes.assign(
+                expression=model.scale.expression_units(genes["measured"].to_numpy())
+            )
+        genes = genes.assign(
+            tss=self._tss(subject, ids),
+            path=genes["class"].map(found.route.paths).astype("str"),
+            **sums.where(total.notna()),
+            total=total,
+            residual=genes["measured"] - genes["predicted"],
+        )
+        return Account(
+            subject,
+            genes,
+            scores,
+            _percentiles(scores, found.scores, "left"),
+            _percentiles(scores, found.scores, "right"),
+            terms.where(total.notna(), axis=0),
+            None if found.used is None else found.used.reindex(ids),
+            found.route.thresholds,
+            model,
+        )
+
+    @cached_property
+    def _atlas(self) -> Atlas:
+        return self._results.atlas()
+
+    @cached_property
+    def _applied(self) -> Model | Atlas | None:
+        return self._results.applied_model() if self._run.model else self._atlas
+
+    def _model(self, subject: Subject) -> Model | Atlas | None:
+        if subject.contrast:
+            return self._results.contrast_model(subject.name)
+        if subject.kind == "fitted":
+            return self._results.model(subject.name)
+        return self._applied if subject.kind == "predicted" else None
+
+    def _terms(self, subject: Subject, model: Model | Atlas | None, genes: pd.DataFrame) -> Terms:
+        classes, fit = genes["class"].dropna(), self._run.settings.fit_replicate
+        if isinstance(model, Atlas):
+            predicted = genes["predicted"].dropna().index
+            return atlas_terms(model, self._line(subject.name), fit, predicted)
+        if model and subject.kind == "predicted":
+            return applied_terms(model, self._line(subject.name), fit, classes)
+        if model:
+            return fitted_terms(model, classes)
+        scores = pd.DataFrame() if subject.contrast else self._merged(subject.name, None)
+        return Terms(Route({}, []), scores, pd.Series(dtype=float), pd.DataFrame())
+
+    def _line(self, name: str) -> xr.Dataset:
+        """A line's scores, as analysis had them."""
+        features = xr.DataArray(np.array(self._run.features[name], object))
+        return self._results.scores.sel(cell_line=name).assign(features=features)
+
+    def _merged(self, name: str, model: Model | Atlas | None) -> pd.DataFrame:
+        """The scores of all its genes, modelled or not."""
+        settings, values = self._run.settings, split_replicates(self._line(name))
+        values = {feature: own for feature, own in values.items() if feature not in RESPONSES}
+        named = {feature.casefold() for feature in settings.transformed}
+        as_is = [f for f in values if named & {f.casefold(), mark_of(f).casefold()}]
+        by_depth = bool(model.scale.bends) if model else settings.transform == "fitted"
+        return merge_replicates(values, settings.fit_replicate, as_is, by_depth=by_depth)
+
+    def _tss(self, subject: Subject, genes: pd.Index) -> "pd.Series[int]":
+        """Both sides of a contrast have the same. 0.1.0 had only the annotation's."""
+        line = subject.contrast.lines[0] if subject.contrast else subject.name
+        scores = self._results.scores.sel(cell_line=line)
+        tss = scores.get("tss_used", scores.get("tss"))
+        values = pd.Series(None if tss is None else tss.to_numpy(), scores.indexes["gene"], "Int64")
+        return values.reindex(genes)
+
+
+def gene_rows(subject: Subject, rows: pd.DataFrame, genes: pd.Index) -> pd.DataFrame:
+    """Some genes' rows of a subject's table, by id, with the columns of every such table."""
+    own = rows.reindex(columns=["gene_id", *_TEXTS, *_NUMBERS]).set_index("gene_id").reindex(genes)
+    own = own.astype(dict.fromkeys(_TEXTS, "str") | dict.fromkeys(_NUMBERS, "float64"))
+    why = "it has no value in this line" if subject.table else "the line has no model"
+    return own.assign(dropped=own["dropped"].fillna(why).where(own["predicted"].isna()))
+
+
+def _percentiles(
+    scores: pd.DataFrame, among: pd.DataFrame, side: Literal["left", "right"]
+) -> pd.DataFrame:
+    columns = {}
+    for feature in scores:
+        known = np.sort(among[feature].dropna().to_numpy())
+        columns[feature] = 100 * known.searchsorted(scores[feature], side) / (len(known) or np.nan)
+    return pd.DataFrame(columns, scores.index).where(scores.notna())

@@ -1,0 +1,115 @@
+"""`promotree explain`: one gene in every line and contrast."""
+
+import html
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import pandas as pd
+
+from promotree.pipeline.errors import InputError, suggest
+from promotree.pipeline.report.explain import lookup
+from promotree.pipeline.report.explain.accounts import Account, Accounts, Subject, gene_rows
+from promotree.pipeline.report.explain.cards import OVERVIEW, Card, card, overview_row, rows_of
+from promotree.pipeline.report.text.words import plain
+from promotree.pipeline.results.saved import SavedResults
+
+LINE_COLUMNS = (
+    *("line", "kind", "tss", "class", "path", "intercept", "limit", "total", "predicted"),
+    *("predicted_low", "predicted_high", "measured", "residual", "stability", "flags", "dropped"),
+)
+TERM_COLUMNS = "line", "feature", "score", "percentile", "used", "term"
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Explanation:
+    """One gene. It prints as `promotree explain` does."""
+
+    gene_id: str
+    name: str
+    lines: pd.DataFrame
+    """A row for each line and contrast. Its `total` is `intercept` + its terms + `limit`."""
+    terms: pd.DataFrame
+    """A row for each feature of each of them."""
+    text: str
+
+    def __repr__(self) -> str:
+        return self.text
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(self.text)}</pre>"
+
+
+def explain(results: SavedResults, wanted: str, line: str | None = None) -> Explanation:
+    """A gene by its id or name, in every line and contrast or in one."""
+    accounts = Accounts(results)
+    subjects = list(accounts.subjects())
+    names = [subject.name for subject in subjects]
+    if line is not None and line not in names:
+        cause = f"has no line or contrast '{line}'"
+        raise InputError(cause, results.folder.location, remedy=suggest(line, names))
+    found = _find(results, wanted.strip())
+    gene_id, gene = str(found.index[0]), found.iloc[0]
+    subjects = [s for s in subjects if line in (None, s.name) and not gene["left_out"]]
+    about = cache(lambda table: results.about(table, gene_id))
+    lines, terms, overview, cards = [], [], [], []
+    for subject in subjects:
+        rows = subject.own(about(subject.table)) if subject.table else pd.DataFrame()
+        genes = gene_rows(subject, rows, found.index)
+        account = accounts.of(subject, genes)
+        lines.append(account.genes.assign(line=subject.name, kind=subject.kind))
+        terms.append(_term_rows(account))
+        overview.append(next(rows_of([overview_row(subject, genes)], 0)))
+        cards.append("\n".join(_card_text(subject, card(results, account))))
+    text = [
+        "  ".join(filter(None, dict.fromkeys((gene["name"], gene_id)))),
+        *["These results come from simulated data."] * results.record.settings.simulated,
+        *filter(None, (gene["locus"] and f"Annotated TSS: {gene['locus']}", gene["left_out"])),
+        *filter(None, [gene["note"]]),
+        *(["", *_table([OVERVIEW, *overview], "<<>><")] if len(overview) > 1 else []),
+        *cards,
+    ]
+    return Explanation(
+        gene_id,
+        gene["name"],
+        _joined(lines, LINE_COLUMNS),
+        _joined(terms, TERM_COLUMNS),
+        plain("\n".join(text)),
+    )
+
+
+def _find(results: SavedResults, wanted: str) -> pd.DataFrame:
+    """The gene's row of the catalogue."""
+    genes = lookup.catalogue(results)
+    found = lookup.matches(genes, wanted)
+    if found.empty and wanted and results.cell_lines:  # it may be in one line's table alone
+        found = lookup.unscored(results.about("genes", wanted).set_index("gene_id")[:1])
+    if len(found) != 1:
+        raise lookup.no_single_gene(genes, found, wanted, results.folder.location)
+    return found
+
+
+def _term_rows(account: Account) -> pd.DataFrame:
+    used = account.scores if account.used is None else account.used
+    frames = account.scores, account.percentiles, used, account.terms
+    rows = {name: of.iloc[0] for name, of in zip(TERM_COLUMNS[2:], frames, strict=True)}
+    return pd.DataFrame(rows).reset_index(names="feature").assign(line=account.subject.name)
+
+
+def _joined(parts: list[pd.DataFrame], columns: Sequence[str]) -> pd.DataFrame:
+    return pd.concat(parts or [pd.DataFrame()], ignore_index=True).reindex(columns=list(columns))
+
+
+def _card_text(subject: Subject, card: Card) -> Iterator[str]:
+    facts, [head], terms, sums, notes = (list(rows_of(rows, 0)) for rows in card)
+    table = _table([head, *terms, *sums], "<" + ">" * (len(head) - 1))
+    if sums:
+        table.insert(-len(sums), "-" * len(table[0]))
+    body = *_table(facts, "<<"), *(["", *table] if terms or sums else []), *map("".join, notes)
+    yield from ("", subject.name, *(f"  {text}".rstrip() for text in body))
+
+
+def _table(rows: list[list[str]], sides: str) -> list[str]:
+    rows = [list(map(plain, row)) for row in rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map("{:{}{}}".format, row, sides, widths)).rstrip() for row in rows]

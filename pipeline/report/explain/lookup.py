@@ -1,0 +1,98 @@
+"""The genes that some results know of, and which of them a user means."""
+
+import re
+from difflib import get_close_matches
+
+import pandas as pd
+
+from promotree.pipeline.errors import InputError
+from promotree.pipeline.report.text.outlier_words import gene_notes
+from promotree.pipeline.report.text.words import listing
+from promotree.pipeline.results.saved import SavedResults
+
+NEAREST = 5
+VERSION = r"\.\d+(?:_\d+)?$"
+
+
+def catalogue(results: SavedResults) -> pd.DataFrame:
+    """By id, each gene's `name`, `locus` and `note`, and why it is `left_out` of the scores.
+
+    The scored genes come first. Every line's table has all the annotation's others.
+    """
+    scores, run = results.scores, results.record
+    ids = scores.indexes["gene"].astype("str")
+    names = scores["name"].to_numpy() if "name" in scores.coords else ""
+    genes = pd.DataFrame({"name": names, "locus": "", "left_out": ""}, ids)
+    if "tss" in scores.coords:
+        genes["locus"] = loci(results, pd.Series(scores["tss"].to_numpy(), ids))
+    if run.fitted or run.model:
+        table, lines = ("genes", run.fitted) if run.fitted else ("predictions", run.cell_lines)
+        rows = next(results.stream(table, list(lines))).set_index("gene_id")
+        genes = pd.concat([genes, unscored(rows[ids.get_indexer(rows.index) < 0])])
+    genes = genes.fillna("").astype("str")
+    shared = genes[genes["name"].str.lower().duplicated(keep=False) & (genes["name"] != "")]
+    namesakes = (
+        shared.index.to_series()
+        .groupby(shared["name"].str.lower())
+        .transform(lambda own: f"{len(own):,} genes have this name: {listing(own, NEAREST)}.")
+    )
+    notes = gene_notes(results).reindex(genes.index), namesakes.reindex(genes.index)
+    first, second = (note.astype("str").fillna("") for note in notes)
+    return genes.assign(note=(first + " " + second).str.strip())
+
+
+def unscored(rows: pd.DataFrame) -> pd.DataFrame:
+    """The catalogue's entries for rows of genes that no line scored."""
+    why = "It was left out before scoring: " + rows["dropped"] + "."
+    return pd.DataFrame({"name": rows["name"].fillna(""), "locus": "", "left_out": why, "note": ""})
+
+
+def loci(results: SavedResults, tss: "pd.Series[int]") -> "pd.Series[str]":
+    """0-based TSSs, by gene id, as a genome browser takes them."""
+    scores = results.scores
+    rows = scores.indexes["gene"].get_indexer(tss.index)
+    places = zip(*(scores[name].to_numpy()[rows] for name in ("chrom", "strand")), tss, strict=True)
+    return pd.Series(
+        [f"{chrom}:{at + 1:,} ({'+' if strand > 0 else '-'})" for chrom, strand, at in places],
+        tss.index,
+        "str",
+    )
+
+
+def matches(genes: pd.DataFrame, wanted: str) -> pd.DataFrame:
+    """The genes that fit best: by id before name, and exactly before in another case or version.
+
+    Of genes that share a name, those that were scored come before those that were not.
+    """
+    ids, names, lower = genes.index.to_series(), genes["name"], wanted.lower()
+    # Only one side may lose its version: in some species, X.1 and X.2 are two genes.
+    unversioned = ids.str.lower().str.replace(VERSION, "", regex=True)
+    for found in (
+        ids == wanted,
+        names == wanted,
+        ids.str.lower() == lower,
+        names.str.lower() == lower,
+        (ids.str.lower() == re.sub(VERSION, "", lower)) | (unversioned == lower),
+    ):
+        if wanted and found.any():
+            scored = found & (genes["left_out"] == "")
+            return genes[scored if scored.any() else found]
+    return genes[:0]
+
+
+def no_single_gene(
+    genes: pd.DataFrame, found: pd.DataFrame, wanted: str, location: str
+) -> InputError:
+    """The error for a name that fits several genes, or none."""
+    if len(found):
+        places = (f"{gene} at {at}" if at else str(gene) for gene, at in found["locus"].items())
+        cause = f"'{wanted}' fits {len(found):,} genes: {listing(places, 20)}"
+        return InputError(cause, location, remedy="Give one of these ids")
+    known = {name.lower(): name for name in (*genes.index, *genes["name"]) if name}
+    lower = wanted.lower()[:100]
+    begun = sorted((name for name in known if lower and name.startswith(lower)), key=len)
+    near = dict.fromkeys([*begun, *get_close_matches(lower, known, NEAREST)])
+    remedy = f"Give an id or a name of the study's annotation, such as {genes.index[0]}"
+    if near:
+        remedy = f"The nearest are {listing(known[name] for name in list(near)[:NEAREST])}"
+    return InputError(f"has no gene '{wanted}'", location, remedy=remedy)
