@@ -17,7 +17,7 @@ ENRICHMENT = (
     Field("label_genes", COUNT, "The genes of any class that carry it"),
     Field("background", COUNT, "The genes of any class"),
     Field("odds_ratio", NUMBER, "Of carrying it, in the class against the other classes"),
-    Field("p_value", NUMBER, "Of Fisher's exact test, two-sided"),
+    Field("p_value", NUMBER, "Of Fisher's exact test, two-sided; 0 if below about 1e-300"),
     Field("q_value", NUMBER, "Benjamini and Hochberg's, over the `tests`"),
     Field("tests", COUNT, "Of all these classes and all files, whether or not they have a row"),
 )

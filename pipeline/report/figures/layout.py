@@ -32,8 +32,14 @@ GAP = 0.05
 _CAPTION = 0.18
 LEGEND: Style = {"frameon": False, "fontsize": POINTS, "handlelength": 1.5, "borderpad": 0}
 
-# Text stays text, which can be searched and edited. The fallback fonts are all narrower.
-_EDITABLE = {"svg.fonttype": "none", "pdf.fonttype": 42, "ps.fonttype": 42}
+# Text stays text, which can be searched and edited. In a PNG, hinting would widen it.
+_EDITABLE = {
+    "svg.fonttype": "none",
+    "pdf.fonttype": 42,
+    "ps.fonttype": 42,
+    "text.hinting": "no_hinting",
+}
+# The fallback fonts are all narrower.
 _STYLE = _EDITABLE | {
     "svg.hashsalt": "promotree",
     "font.sans-serif": ["DejaVu Sans", "Arial", "Helvetica"],

@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from promotree.pipeline.report.contrast_view import ContrastView
 from promotree.pipeline.report.figures.canvas import Size, grid, name_axes, name_classes
 from promotree.pipeline.report.text import words
+from promotree.pipeline.report.text.enrichment_words import full_label
 from promotree.pipeline.report.views import Line
 from promotree.pipeline.results.enrichment_schema import SIGNIFICANT
 
@@ -48,7 +49,7 @@ def draw_enrichment(ax: Axes, source: Line | ContrastView) -> Size:
     texts = logs.map(lambda value: words.signed(value, 1).replace("inf", "\N{INFINITY}"))
     texts = texts.where(sure | logs.isna(), "(" + texts + ")")
     shades = logs.clip(-_REACH, _REACH).where(sure, 0)
-    shades.index = pd.Index([": ".join(dict.fromkeys(pair)) for pair in shown])
+    shades.index = pd.Index([full_label(*pair) for pair in shown])
     name_axes(ax, "", title=f"Shaded where q < {SIGNIFICANT}")
     shades.columns = name_classes(ax, source.classes, 3.6)
     return grid(ax, shades, "log₂ odds ratio", (-_REACH, _REACH), texts, label=2.7)

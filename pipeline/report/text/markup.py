@@ -11,6 +11,7 @@ from promotree.pipeline.io.wording import count
 from promotree.pipeline.report.text import (
     contrast_words,
     effects,
+    enrichment_words,
     outlier_words,
     prose,
     together,
@@ -48,6 +49,7 @@ TEMPLATES.globals |= {
     "fixed": words.fixed,
     "contrast_words": contrast_words,
     "effects": effects,
+    "enrichment_words": enrichment_words,
     "outlier_words": outlier_words,
     "prose": prose,
     "together": together,

@@ -5,11 +5,13 @@ import shutil
 from pathlib import Path
 
 import matplotlib as mpl
+import numpy as np
 import pytest
 from matplotlib.figure import Figure
 from matplotlib.image import imread
 
 from promotree import InputError, Results, plot, save_figure, write_figures
+from promotree.pipeline.report.figures.canvas import TEXT, inches
 from promotree.pipeline.results.output import open_output
 from tests.studies import command
 
@@ -34,6 +36,14 @@ def test_the_command_writes_pdf_and_png_at_a_journal_s_widths(k562_results, tmp_
         points = float(re.search(rb"/MediaBox \[ 0 0 ([\d.]+)", pdf.read_bytes())[1])
         assert points / 72 * 25.4 == pytest.approx(millimetres)
         assert imread(png).shape[1] == int(300 * millimetres / 25.4)
+
+
+def test_text_in_a_png_is_as_wide_as_it_was_measured(tmp_path):
+    figure, text = Figure((4, 0.5)), "Transmission across chemical synapses in all cell lines"
+    figure.text(0, 0.5, text, **TEXT)
+    save_figure(figure, tmp_path / "text.png", dpi=110)
+    inked = np.flatnonzero((imread(tmp_path / "text.png") < 0.9).any(axis=(0, 2)))
+    assert inked[-1] / 110 == pytest.approx(inches(text), abs=0.03)
 
 
 def test_a_composite_is_saved_with_editable_text(k562_results, tmp_path):
