@@ -2,6 +2,7 @@
 
 import csv
 import re
+import sys
 from collections.abc import Callable
 from itertools import chain
 from pathlib import Path
@@ -86,19 +87,21 @@ def read_gene_sets(path: Path, identify: Identify) -> pd.DataFrame:
     """
     rows = _rows(path)
     widths = np.array([len(row) for row in rows])
-    codes, texts = pd.factorize(pd.Series(chain.from_iterable(rows), dtype="str"))
+    codes, texts = pd.factorize(np.fromiter(chain.from_iterable(rows), object))
     row = np.repeat(np.arange(len(rows)), widths)
     column = np.arange(len(row)) - (widths.cumsum() - widths)[row]
     # Enrichr's sets may weigh their genes, as in `TP53,1.0`.
-    bare = pd.Series(texts).str.replace(r",[\d.]+$", "", regex=True)
-    cells = pd.DataFrame({"row": row, "column": column, "text": bare.array.take(codes)}, codes)
-    cells = cells[cells["text"] != ""].join(identify(bare).rename("gene_id"))
+    bare = pd.Series(texts, dtype="str").str.replace(r",[\d.]+$", "", regex=True)
+    # As categories: a large collection names each gene hundreds of times.
+    named = bare.to_frame("text").join(identify(bare).rename("gene_id"))
+    cells = pd.DataFrame({"row": row, "column": column}, codes, dtype=np.int32)
+    cells = cells.join(named[named["text"] != ""].astype("category"), how="inner")
     found = cells.groupby("column")["gene_id"].count()
     in_sets = found.loc[2:].sum() > 2 * found.max() and len(rows) > 1
     if in_sets or re.search(r"\.gmt(\.txt)?(\.gz)?$", path.name, re.I):
         cells = cells[cells["column"] >= 2]
         names = _set_names(rows, cells["row"].unique().tolist(), path)
-        members = cells.assign(label=cells["row"].map(names).astype("category"))
+        members = cells.assign(label=cells["row"].astype("category").map(names))
         format, summary = "gmt", count(len(names), "set")
     else:
         best = found.index[found >= 0.8 * found.max()][0]
@@ -119,7 +122,7 @@ def _rows(path: Path) -> list[list[str]]:
         if 2 * sum(delimiter in text for text in texts) > len(texts):
             try:
                 split = (next(csv.reader([text], delimiter=delimiter)) for text in texts)
-                return [[cell.strip() for cell in row] for row in split]
+                return [[sys.intern(cell.strip()) for cell in row] for row in split]
             except csv.Error as error:
                 raise InputError(f"it is no table of genes ({error})", path) from None
     return [re.findall(r'[^\s,;"]+', text) for text in texts]
