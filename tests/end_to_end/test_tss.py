@@ -43,7 +43,10 @@ def study(folder, lines, shuffle=False, **settings):
 @pytest.fixture(scope="module")
 def results(tmp_path_factory, client):
     folder = tmp_path_factory.mktemp("tss")
-    return promotree.run(study(folder, {"one": ONE, "two": TWO}), folder / "out", client=client)
+    places = ONE.genes.assign(end=ONE.genes["first"] + 1)[::2][["chrom", "first", "end"]]
+    places.to_csv(folder / "first.bed", sep="\t", header=False, index=False)
+    path = study(folder, {"one": ONE, "two": TWO}, annotate={"first": "first.bed"})
+    return promotree.run(path, folder / "out", client=client)
 
 
 def by_gene(results, table, line):
@@ -60,6 +63,16 @@ def test_tables_scores_and_the_bed_have_each_lines_tss(results):
         path = f"{results.folder.location}/classes/{line}/promoters.bed"
         bed = pd.read_csv(path, sep="\t", skiprows=1, header=None)
         assert dict(zip(bed[3].str.split("|").str[0], bed[6], strict=True)) == tss.to_dict()
+
+
+def test_a_bed_file_labels_each_lines_tss(results):
+    counts = []
+    for line in results.cell_lines:
+        genes = by_gene(results, "genes", line)
+        inside = genes["tss"] == ONE.genes["first"][::2].reindex(genes.index)
+        counts.append(inside.groupby(genes["class"]).sum().to_dict())
+        assert results.table("enrichment", line).set_index("class")["genes"].to_dict() == counts[-1]
+    assert counts[0] != counts[1]
 
 
 def test_profiles_lie_around_the_chosen_tsss(results):
