@@ -37,7 +37,9 @@ def test_transfer_covers_every_pair_and_all_other_lines(results, lines):
 
 @pytest.mark.slow
 def test_predict_needs_no_expression(results, lines, tmp_path):
-    study = table_study(tmp_path / "in", {"new": lines["deep"].drop(columns="expression")})
+    (tmp_path / "some.txt").write_text("\n".join(lines["deep"].index[:100]))
+    new = {"new": lines["deep"].drop(columns="expression")}
+    study = table_study(tmp_path / "in", new, annotate={"some": "../some.txt"})
     done = command(
         "predict", f"{results.folder.location}/models/one.json", study, "--out", tmp_path / "out"
     )
@@ -46,6 +48,8 @@ def test_predict_needs_no_expression(results, lines, tmp_path):
     predicted = pd.read_csv(tmp_path / "out/predictions.tsv", sep="\t")
     trained = results.table("genes", "one")
     assert predicted["class"].tolist() == trained["class"].tolist()
+    tests = promotree.Results(tmp_path / "out").table("enrichment", "new").set_index("class")
+    assert tests["genes"].to_dict() == predicted["class"][:100].value_counts().to_dict()
     assert r2_score(trained["measured"], predicted["predicted"]) > 0.85
     np.testing.assert_allclose(
         predicted["expression"], np.sinh(predicted["predicted"]).clip(0), rtol=1e-6

@@ -14,7 +14,7 @@ from promotree.pipeline.api import load_model
 from promotree.pipeline.cli.summary import run_summary
 from promotree.pipeline.report.text.tss_words import tss_sentences
 from tests.planted_promoters import CASES, plant
-from tests.studies import write_study
+from tests.studies import write_rows, write_study
 
 pytestmark = pytest.mark.slow
 
@@ -43,8 +43,8 @@ def study(folder, lines, shuffle=False, **settings):
 @pytest.fixture(scope="module")
 def results(tmp_path_factory, client):
     folder = tmp_path_factory.mktemp("tss")
-    places = ONE.genes.assign(end=ONE.genes["first"] + 1)[::2][["chrom", "first", "end"]]
-    places.to_csv(folder / "first.bed", sep="\t", header=False, index=False)
+    first = [(f"chr{n % 5 + 1}", tss, tss + 1) for n, tss in enumerate(ONE.genes["first"])]
+    write_rows(folder / "first.bed", first[::2])
     path = study(folder, {"one": ONE, "two": TWO}, annotate={"first": "first.bed"})
     return promotree.run(path, folder / "out", client=client)
 
@@ -66,13 +66,12 @@ def test_tables_scores_and_the_bed_have_each_lines_tss(results):
 
 
 def test_a_bed_file_labels_each_lines_tss(results):
-    counts = []
     for line in results.cell_lines:
-        genes = by_gene(results, "genes", line)
-        inside = genes["tss"] == ONE.genes["first"][::2].reindex(genes.index)
-        counts.append(inside.groupby(genes["class"]).sum().to_dict())
-        assert results.table("enrichment", line).set_index("class")["genes"].to_dict() == counts[-1]
-    assert counts[0] != counts[1]
+        genes, first = by_gene(results, "genes", line), ONE.genes["first"][::2]
+        inside = genes["tss"] == first.reindex(genes.index)
+        assert inside.sum() < len(first)
+        counts = results.table("enrichment", line).set_index("class")["genes"]
+        assert counts.to_dict() == inside.groupby(genes["class"]).sum().to_dict()
 
 
 def test_profiles_lie_around_the_chosen_tsss(results):

@@ -125,7 +125,9 @@ def of_fold_changes(tmp_path_factory, client):
     )
     named = {"<b>KO</b>": tables["KO"], "=../WT": tables["WT"]}
     contrast = dict(zip(KO, named, strict=True)) | {"response": "deseq2.csv"}
-    study = table_study(folder, named, contrasts=contrast, folds=2, simulated=True)
+    (folder / "up.txt").write_text("\n".join(folds.nlargest(50).index))
+    settings = {"annotate": {"<b>up</b>": "up.txt"}, "folds": 2, "simulated": True}
+    study = table_study(folder, named, contrasts=contrast, **settings)
     return folds, promotree.run(study, folder / "out", client=client)
 
 
@@ -154,6 +156,21 @@ def test_the_page_shows_the_tables_and_names_stay_text(of_fold_changes):
     assert "log fold change from deseq2.csv" in page.sections["methods"]
     assert "b" not in dict(page.tags)
     assert len(page.values("img", "src")) == len(CONTRAST_CHARTS)
+
+
+def test_a_contrasts_classes_are_annotated(of_fold_changes):
+    folds, results = of_fold_changes
+    classes = results.table("changes").set_index("gene_id")["class"]
+    tests = results.table("contrast_enrichment").set_index("class")
+    risen = classes[folds.nlargest(50).index].value_counts()
+    assert tests["genes"].to_dict() == risen.reindex(tests.index, fill_value=0).to_dict()
+    assert tests["class_genes"].to_dict() == classes.value_counts().to_dict()
+    surest = tests.loc[risen.idxmax()]
+    assert surest["q_value"] < 0.05
+    page = Page.of(results)
+    rich = page.tables["contrast-1", "enrichment"][2 + 2 * tests.index.get_loc(surest.name)][0]
+    assert rich[0].startswith("<b>up</b> (")
+    assert "Fisher's exact test" in page.sections["methods"]
 
 
 @pytest.mark.parametrize("name", CONTRAST_CHARTS)
