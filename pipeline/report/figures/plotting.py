@@ -15,7 +15,7 @@ from promotree.pipeline.report.figures.charts import (
     Source,
 )
 from promotree.pipeline.report.figures.layout import LEGEND, fill, style_legend
-from promotree.pipeline.report.figures.tree import EQUATIONS, RULES, TIGHT
+from promotree.pipeline.report.figures.tree import draw_to_fit
 from promotree.pipeline.report.views import Comparison, Line
 from promotree.pipeline.results.saved import SavedResults
 
@@ -54,8 +54,8 @@ def plot(
         figure = plt.figure(layout="none")
         fill(figure, chart, source, [panel])
         return figure.axes[0]
-    if name == "tree" and ax.bbox.width < TIGHT * (RULES + EQUATIONS) * ax.figure.dpi:
-        chart = LINE_CHARTS["rules"]  # the coefficients give way, not the size of the text
+    if name == "tree":
+        chart = Chart(draw_to_fit)
     chart.on(ax, source, panel)
     if ax.get_legend_handles_labels()[0]:
         style_legend(ax.legend(loc="upper left", bbox_to_anchor=(1, 1), **LEGEND))

@@ -41,6 +41,8 @@ RULES, EQUATIONS = 3.3, 3.68
 INDENT, CHIP, CELL = 0.3, 0.2, 0.46
 # Text keeps its size on an axis that has so much of the size asked for.
 TIGHT = 0.98
+# About the height that a class and a split need with all their details.
+_PITCH = 0.68
 _BOLD = 1.15
 _KINDS = {
     "conditional": "Conditional: that feature's slope if yes, minus its slope if no.",
@@ -77,12 +79,12 @@ def coefficient_cells(line: Line) -> tuple[pd.DataFrame, pd.DataFrame]:
     return shades.unstack().loc[order], texts.unstack().loc[order]
 
 
-def draw_tree(ax: Axes, line: Line, *, coefficients: bool = True) -> Size:
+def draw_tree(ax: Axes, line: Line, *, coefficients: bool = True, brief: bool = False) -> Size:
     """Rules in the scores' own units, and the coefficients of the features that matter most."""
     features = shown_features(line) if coefficients else []
     headings, upright = _headings(features)
     heights = [inches(text) if upright else LEADING * (1 + text.count("\n")) for text in headings]
-    rules = _Rules(ax, line, max(heights, default=0) + 0.04)
+    rules = _Rules(ax, line, max(heights, default=0) + 0.04, brief=brief)
     right, bottom = rules.right, rules.bottom
     if features:
         rows = dict(rules.rows)
@@ -94,17 +96,25 @@ def draw_tree(ax: Axes, line: Line, *, coefficients: bool = True) -> Size:
         ax.hlines(list(rules.rows.values()), rules.ends, left, PALE, ":", linewidth=0.8)
         right = _draw_equations(ax, line, features, rows, left)
         ends = _draw_notes(ax, _equation_notes(line, features), left, bottom, EQUATIONS)
-    bottom = max(_draw_notes(ax, _rule_notes(line), 0.02, bottom, RULES), ends if features else 0)
+    notes = _threshold_notes(line) if brief else [*_glossary(line), *_threshold_notes(line)]
+    bottom = max(_draw_notes(ax, notes, 0.02, bottom, rules.right), ends if features else 0)
     ax.set_axis_off()
     ax.set(xlim=(0, right), ylim=(bottom, 0))
     return right, bottom
 
 
+def draw_to_fit(ax: Axes, line: Line) -> Size:
+    """On a caller's axis the coefficients give way, and then the details, before the text would."""
+    width, height = np.divide(ax.bbox.size, ax.figure.dpi * TIGHT)
+    brief = width < RULES or height < _PITCH * (len(line.classes) + 1)
+    return draw_tree(ax, line, coefficients=width >= RULES + EQUATIONS, brief=brief)
+
+
 class _Rules:
     """Draws the splits and the classes, from the top down."""
 
-    def __init__(self, ax: Axes, line: Line, top: float) -> None:
-        self._ax, self._line = ax, line
+    def __init__(self, ax: Axes, line: Line, top: float, *, brief: bool) -> None:
+        self._ax, self._line, self._brief = ax, line, brief
         self._nodes = line.tables["nodes"].set_index("node").to_dict("index")
         self._classes = line.tables["classes"].set_index("class").to_dict("index")
         self.leaves = 0.08 + INDENT * max(map(self._depth, line.classes))
@@ -112,7 +122,7 @@ class _Rules:
         self.rows: dict[str, float] = {}
         self.ends: list[float] = []
         """Where each class's text ends."""
-        self.right, self.bottom = max(RULES, self.leaves + 1.7), top
+        self.right, self.bottom = max(0 if brief else RULES, self.leaves + 1.55), top
         self._node(ROOT, 0.08)
 
     def _depth(self, name: str) -> int:
@@ -140,7 +150,7 @@ class _Rules:
         at, row = x + _BOLD * inches(question) + 0.07, y
         sides = {"no": no, "yes": yes}.items()
         missing = [f"if missing: {side}" for side, rule in sides if rule.endswith(words.OR_MISSING)]
-        facts = [*_split_facts(split), *missing]
+        facts = [*_split_facts(split)[: 1 if self._brief else None], *missing]
         for number, fact in enumerate(facts, 1):
             text = fact + "," * (number < len(facts))
             self.right = max(self.right, at - 0.07, x + 0.06 + inches(text))
@@ -156,7 +166,7 @@ class _Rules:
         leaf, several = self._classes[name], len(self._classes) > 1
         x, title = self.leaves + (CHIP + 0.06) * several, name if several else "All genes"
         size = f"{count(leaf['genes'], 'gene')}, {words.percent(leaf['share'])}"
-        texts = {title: INK} if inches(title) <= RULES - x else {}
+        texts = {title: INK} if inches(title) <= self.right - x else {}
         texts[size + ", bivalent" * leaf["bivalent"]] = INK
         texts[f"median expression {words.amount(leaf['expression_median'])}"] = GREY
         height = LEADING * len(texts) + 0.05
@@ -213,19 +223,20 @@ def _draw_equations(
     return x
 
 
-def _rule_notes(line: Line) -> list[str]:
-    """What the words mean and the units, so that the figure can stand alone."""
+def _glossary(line: Line) -> list[str]:
+    kinds = line.distinct("nodes", "kind")
+    recurs = ["Recurs: the share of resampled trees with a like split."] * bool(kinds)
+    return [*(note for kind, note in _KINDS.items() if kind in kinds), *recurs]
+
+
+def _threshold_notes(line: Line) -> list[str]:
+    """The units, so that the figure can stand alone."""
     splits: dict[str, list[str]] = {}
     for feature in line.tables["nodes"].dropna(subset="threshold")["split"]:
         splits.setdefault(line.units[feature], []).append(shorten(feature))
-    kinds = line.distinct("nodes", "kind")
     return [
-        *(note for kind, note in _KINDS.items() if kind in kinds),
-        *["Recurs: the share of resampled trees with a like split."] * bool(kinds),
-        *(
-            f"Thresholds{f' of {words.listing(of, 2)}' * (len(splits) > 1)}: {unit}."
-            for unit, of in splits.items()
-        ),
+        f"Thresholds{f' of {words.listing(of, 2)}' * (len(splits) > 1)}: {unit}."
+        for unit, of in splits.items()
     ]
 
 

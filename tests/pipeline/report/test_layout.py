@@ -71,7 +71,9 @@ def test_many_cell_lines_are_compared_cleanly(lines, demo_results, tmp_path):
     assert faults_of([Comparison.of(results, moves=False)]) == []
 
 
-@pytest.mark.parametrize(("inches", "coefficients"), [((4.5, 4), False), ((9.5, 7), True)])
+@pytest.mark.parametrize(
+    ("inches", "coefficients"), [((3.5, 3), False), ((4.5, 4), False), ((9.5, 7), True)]
+)
 def test_in_a_composite_the_tree_s_text_is_as_large_as_the_rest(inches, coefficients, k562_results):
     figure = Figure(inches, dpi=300)
     ax = plot(k562_results, "tree", ax=figure.add_subplot())
@@ -83,5 +85,5 @@ def test_in_a_composite_the_tree_s_text_is_as_large_as_the_rest(inches, coeffici
 def test_on_too_small_an_axis_the_tree_shrinks_and_says_what_it_needs(k562_results):
     figure = Figure((3, 2), dpi=300)
     plot(k562_results, "tree", ax=figure.add_subplot())
-    with pytest.warns(UserWarning, match=r"needs an axis of 3\.\d by"):
+    with pytest.warns(UserWarning, match=r"needs an axis of 2\.\d by"):
         assert faults(figure) == []
