@@ -1,6 +1,6 @@
 """What a contrast's sentences and figures are made from."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -14,6 +14,13 @@ from promotree.pipeline.results.saved import SavedResults
 GENES_SHOWN = 10
 
 
+def contrast_rows(table: pd.DataFrame, facts: FittedContrast) -> pd.DataFrame:
+    """One contrast's."""
+    sides = [facts.cell_line or "", facts.test, facts.reference]
+    own = (table[["cell_line", "test", "reference"]].fillna("") == sides).all(axis=1)
+    return table[own].reset_index(drop=True)
+
+
 @dataclass(frozen=True)
 class ContrastView:
     """One contrast's rows of each of its tables."""
@@ -23,13 +30,11 @@ class ContrastView:
     simulated: bool
 
     @classmethod
-    def of(cls, results: SavedResults, facts: FittedContrast) -> Self:
-        """A contrast of the run record."""
-        tables, sides = {}, [facts.cell_line or "", facts.test, facts.reference]
-        for name in CONTRAST_TABLES:
-            table = results.table(name)
-            own = (table[["cell_line", "test", "reference"]].fillna("") == sides).all(axis=1)
-            tables[name] = table[own].reset_index(drop=True)
+    def of(
+        cls, results: SavedResults, facts: FittedContrast, names: Iterable[str] = CONTRAST_TABLES
+    ) -> Self:
+        """A contrast of the run record, with all its tables or some."""
+        tables = {name: contrast_rows(results.table(name), facts) for name in names}
         return cls(facts, tables, results.record.settings.simulated)
 
     @property

@@ -119,7 +119,7 @@ class Comparison:
         classes = results.table("classes").groupby("cell_line")["class"]
         shared = results.record.shared
         names = classes.get_group(shared.cell_lines[0]).tolist() if shared else []
-        flow = results.table("switches").value_counts(["usual_class", "class"]).unstack()
+        flow = results.switch_summary.flow.unstack()
         return cls(
             lines,
             main_accuracy(results),

@@ -4,7 +4,6 @@ import io
 import json
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import repeat
 from os import PathLike
 from typing import IO, TYPE_CHECKING, Any
 
@@ -17,6 +16,7 @@ from promotree.pipeline.io.folder import Folder
 from promotree.pipeline.io.stored import read_stored
 from promotree.pipeline.results.record import RUN, RunRecord
 from promotree.pipeline.results.schema import TABLES
+from promotree.pipeline.results.switch_summary import SwitchSummary
 from promotree.pipeline.results.tsv import file_stem, read_pieces
 
 if TYPE_CHECKING:
@@ -79,7 +79,7 @@ class SavedResults:
         if name not in self._tables:
             if name not in TABLES:
                 raise InputError(f"there is no table '{name}'", remedy=suggest(name, TABLES))
-            self._tables[name] = self._read_table(name)
+            self._tables[name] = pd.concat(self._pieces(name))
         table = self._tables[name]
         if cell_line is None:
             return table.copy(deep=False)
@@ -91,19 +91,20 @@ class SavedResults:
 
     def stream(self, name: str, lines: Sequence[str] | None = None) -> Iterator[pd.DataFrame]:
         """A table's rows for each of its `lines`, or `cell_lines`, without holding it whole."""
-        if TABLES[name].new and not self.folder.exists(f"{name}.tsv"):
-            yield from repeat(self.table(name), len(self.cell_lines))
-            return
-        with self._open(f"{name}.tsv") as file:
-            pieces = read_pieces(file, name)
-            held = next(pieces)
-            for line in lines or self.cell_lines:
-                # A line's rows lie together, so they are whole once another's follow.
-                while (held.iloc[:, 0] == line).all() and (more := next(pieces, None)) is not None:
-                    held = pd.concat([held, more])
-                own = held.iloc[:, 0] == line
-                yield held[own].reset_index(drop=True)
-                held = held[~own]
+        pieces = self._pieces(name)
+        held = next(pieces)
+        for line in lines or self.cell_lines:
+            # A line's rows lie together, so they are whole once another's follow.
+            while (held.iloc[:, 0] == line).all() and (more := next(pieces, None)) is not None:
+                held = pd.concat([held, more])
+            own = held.iloc[:, 0] == line
+            yield held[own].reset_index(drop=True)
+            held = held[~own]
+
+    @cached_property
+    def switch_summary(self) -> SwitchSummary:
+        """switches.tsv by gene and by pair of classes."""
+        return SwitchSummary.of(self._pieces("switches"))
 
     def about(self, name: str, gene_id: str) -> pd.DataFrame:
         """One gene's rows of a table. Only lines of text that may be such rows are parsed."""
@@ -146,12 +147,14 @@ class SavedResults:
         text = self.folder.read(APPLIED)
         return model_or_atlas(text, (self.folder / APPLIED).location) if text else None
 
-    def _read_table(self, name: str) -> pd.DataFrame:
+    def _pieces(self, name: str) -> Iterator[pd.DataFrame]:
         file, declared = f"{name}.tsv", TABLES[name]
         optional = declared.new or not self.record.fitted  # a run may have only contrasts
-        if optional and self.record.command == "run" and self.folder.read(file) is None:
-            return declared.conform(pd.DataFrame())
-        return pd.concat(read_pieces(io.BytesIO(self._read(file)), name))
+        if optional and self.record.command == "run" and not self.folder.exists(file):
+            yield declared.conform(pd.DataFrame())
+            return
+        with self._open(file) as opened:
+            yield from read_pieces(opened, name)
 
     def _read_record(self) -> RunRecord:
         place, remedy = self.folder.location, "Run the study to its end"

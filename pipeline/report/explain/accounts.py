@@ -13,6 +13,7 @@ from promotree.pipeline.analysis.atlas.atlas import Atlas
 from promotree.pipeline.analysis.model import Model
 from promotree.pipeline.analysis.replicates import merge_replicates, split_replicates
 from promotree.pipeline.analysis.terms import Route, Terms, applied_terms, atlas_terms, fitted_terms
+from promotree.pipeline.report.contrast_view import contrast_rows
 from promotree.pipeline.results.record import FittedContrast
 from promotree.pipeline.results.saved import SavedResults
 from promotree.pipeline.study.names import RESPONSES, mark_of
@@ -40,10 +41,9 @@ class Subject(NamedTuple):
 
     def own(self, rows: pd.DataFrame) -> pd.DataFrame:
         """Its rows among those of that table."""
-        if not (facts := self.contrast):
-            return rows[rows["cell_line"] == self.name]
-        sides = [facts.cell_line or "", facts.test, facts.reference]
-        return rows[(rows[["cell_line", "test", "reference"]].fillna("") == sides).all(axis=1)]
+        if self.contrast:
+            return contrast_rows(rows, self.contrast)
+        return rows[rows["cell_line"] == self.name]
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from promotree.models.nodes import Floats, Indices
 from promotree.pipeline.analysis.atlas.atlas import Atlas
+from promotree.pipeline.report.contrast_view import ContrastView
 from promotree.pipeline.report.explain.accounts import Account, Subject
 from promotree.pipeline.report.explain.lookup import loci
 from promotree.pipeline.report.text.outlier_words import flag_words
@@ -85,7 +86,7 @@ def card(results: SavedResults, account: Account) -> Card:
     limited = worded(np.where(limit == 0, np.nan, limit), term)
     rows.append(["Kept within the training range", *gap, limited])
     sums: list[Row] = [[label, *gap, cell] for label, cell in _sums(account)]
-    return Card(list(_facts(results, account)), [head], rows, sums, list(_notes(account)))
+    return Card(list(_facts(results, account)), [head], rows, sums, list(_notes(results, account)))
 
 
 def rounded_to_sum(parts: Floats, totals: Floats) -> Floats:
@@ -165,7 +166,7 @@ def _sums(account: Account) -> Iterator[tuple[str, Cell]]:
     yield "Residual: measured minus predicted", cell("residual", sign=True)
 
 
-def _notes(account: Account) -> Iterator[Row]:
+def _notes(results: SavedResults, account: Account) -> Iterator[Row]:
     subject, genes, model = account.subject, account.genes, account.model
 
     def where(condition: "pd.Series[bool]", text: str) -> Row:
@@ -174,6 +175,8 @@ def _notes(account: Account) -> Iterator[Row]:
     predicted, explained = genes["predicted"].notna(), genes["total"].notna()
     yield where(predicted, f"Terms and predictions are on the scale of {subject.scale}.")
     yield where(predicted & ~explained, "These results lack its terms: run the study again.")
+    if subject.contrast and not ContrastView.of(results, subject.contrast, ["contrasts"]).explained:
+        yield where(predicted, "No change in a mark is shown to predict here: these may be noise.")
     lacking = (account.scores.isna() & account.terms.notna()).any(axis=1)
     yield where(lacking, "A missing score has a term of its own, learned from genes that lack it.")
     if isinstance(model, Atlas):

@@ -30,6 +30,7 @@ TEMPLATES = Environment(
 TEMPLATES.filters |= {
     "amount": words.amount,
     "base64": lambda content: b64encode(content).decode(),
+    "breakable": lambda name: Markup("/<wbr>").join(name.split("/")),
     "counted": count,
     "file_name": file_name,
     "fixed": words.fixed,

@@ -59,10 +59,10 @@ def _sharing(results: SavedResults) -> Iterator[str]:
 
 
 def _switching(results: SavedResults) -> Iterator[str]:
-    top, switches = top_switches(results, 3), results.table("switches")
+    top = top_switches(results, 3)
     if len(top):
         yield (
-            f"In at least one line, {count(switches['gene_id'].nunique(), 'gene')} "
+            f"In at least one line, {count(len(results.switch_summary.genes), 'gene')} "
             f"leave their usual class. Expression changes most in {listing(top['gene'])}."
         )
 
@@ -72,11 +72,8 @@ def top_switches(results: SavedResults, most: int) -> pd.DataFrame:
 
     Each has the row of its greatest change, with `gene` for its name and the number of `lines`.
     """
-    rows = results.table("switches").dropna(subset="measured_change")
-    sizes = rows["measured_change"].abs().groupby(rows["gene_id"], sort=False)
-    genes = sizes.sum().nlargest(most).index
-    top = rows.loc[sizes.idxmax()[genes]]
-    return top.assign(gene=top["name"].fillna(top["gene_id"]), lines=sizes.size()[genes].to_numpy())
+    top = results.switch_summary.genes.dropna(subset="measured_change").head(most)
+    return top.assign(gene=top["name"].fillna(top["gene_id"]))
 
 
 def _atlas(results: SavedResults) -> Iterator[str]:

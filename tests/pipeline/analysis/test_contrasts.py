@@ -213,6 +213,7 @@ def test_a_report_of_noise_names_no_gene_but_tells_the_factors(of_noise):
     assert of_noise.cell_lines == ["L:WT", "L:KO"]
     assert "No change in a mark is shown to predict" in page.sections["contrast-1"]
     assert "explains best" not in page.sections["contrast-1"]
+    assert "these may be noise" in of_noise.explain("G0001").text
     ratios = {row[0][0]: number(row[1][0]) for row in page.tables["contrast-1", "factors"][1:4]}
     assert ratios == pytest.approx({"expression": 1, "A": 5, "B": 5}, rel=0.15)
 

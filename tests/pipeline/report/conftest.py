@@ -3,6 +3,7 @@ import pytest
 
 import promotree
 from benchmarks.real_studies import peak_files, peak_study
+from tests.pipeline.report.named_genes import named_study
 from tests.studies import planted_table, table_study, write_rows
 
 
@@ -45,3 +46,10 @@ def wide_results(tmp_path_factory, data, client):
     regions = ["upstream", "downstream", "body"]
     study = peak_study(data, peak_files(data, "K562"), ["K562"], regions=regions, compare=[])
     return promotree.run(study, tmp_path_factory.mktemp("wide"), client=client)
+
+
+@pytest.fixture(scope="session")
+def named_results(tmp_path_factory, client):
+    """Simulated genes with awkward names, in a contrast, its two lines and a predicted line."""
+    folder = tmp_path_factory.mktemp("named")
+    return promotree.run(named_study(folder / "study"), folder / "out", client=client)

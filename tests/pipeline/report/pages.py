@@ -21,7 +21,7 @@ class Page(HTMLParser):
         self.tags, self.sections, self.tables = [], {None: ""}, {}
         self._section = self._rows = None
         self._in_cell = self._in_code = False
-        self.feed(html)
+        self.feed(html.replace("<wbr>", ""))
         self.sections = {name: " ".join(text.split()) for name, text in self.sections.items()}
         self.text = " ".join(self.sections.values())
 
@@ -91,6 +91,8 @@ def copied_lines(results, folder, count, *, genes=300):
         "fitted": {name: run["fitted"][origin] for name, origin in copies},
         "shared": None,
         "atlas": [],
+        "predicted": [],
+        "contrasts": [],
         "samples": [
             sample | {"cell_line": name}
             for name, origin in copies

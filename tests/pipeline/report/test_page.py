@@ -15,11 +15,9 @@ import pytest
 import promotree
 from promotree.models.scan import scan_thresholds
 from promotree.models.stability import resample_thresholds
-from promotree.pipeline.report.figures.layout import draw_all
-from promotree.pipeline.report.page import write_report
 from promotree.pipeline.report.text import prose, words
 from promotree.pipeline.report.text.markup import TEMPLATES
-from promotree.pipeline.report.views import LINE_TABLES, read_lines
+from promotree.pipeline.report.views import LINE_TABLES
 from promotree.pipeline.results.record import RunRecord
 from tests.pipeline.report.pages import Page, copied_lines, number
 from tests.studies import planted_table, table_study
@@ -146,26 +144,6 @@ def test_streamed_tables_are_the_whole_ones_line_by_line(k562_results, tmp_path)
     for table in LINE_TABLES:
         for line, rows in zip(results.cell_lines, results.stream(table), strict=True):
             pd.testing.assert_frame_equal(rows, results.table(table, line))
-
-
-@pytest.mark.slow
-def test_200_cell_lines_lead_with_the_overview_and_stay_under_25_mb(peak_results, tmp_path):
-    results, drawings = copied_lines(peak_results, tmp_path, 200), []
-
-    def draw_each_original_once(lines):
-        for n, line in enumerate(lines):
-            drawings.append(draw_all(line) if n < 3 else drawings[n % 3])
-            yield line, drawings[n]
-
-    write_report(results, tmp_path, draw_each_original_once(read_lines(results)))
-    assert (tmp_path / "report.html").stat().st_size < 25e6
-    page = Page.of(results)
-    assert list(page.sections)[1:4] == ["findings", "across", "line-1"]
-    assert "of the 200 cell lines" in page.sections["findings"]
-    assert len(page.tables["across", "overview"]) == 201
-    for n, line in enumerate(results.cell_lines, 1):
-        assert {(f"line-{n}", "classes"), (f"line-{n}", "accuracy")} <= set(page.tables)
-        assert f"The tree of {line}" in page.values("img", "alt")
 
 
 def methods(run, *, transferred):

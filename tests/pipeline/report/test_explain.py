@@ -1,0 +1,272 @@
+"""`promotree explain`: the terms are the model's, they add up, and the gene is the one meant."""
+
+import json
+import re
+import shutil
+from itertools import permutations
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import percentileofscore
+from typer.testing import CliRunner
+
+import promotree
+from promotree.pipeline.cli.commands import app
+from promotree.pipeline.report.explain.accounts import Accounts, gene_rows
+from promotree.pipeline.report.explain.cards import card, rounded_to_sum, rows_of
+from tests.pipeline.report import named_genes
+from tests.pipeline.report.named_genes import KO, NEW, NO_EXPRESSION, NO_SCORE, named_study
+from tests.pipeline.report.pages import number
+
+FROZEN = Path(__file__).parents[2] / "frozen" / "format-1" / "results"
+CONDITION = re.compile(r"(\S+) ([≤>]) ([−\d,.e+-]*\d)%?( \(or missing\))?")  # noqa: RUF001
+
+
+@pytest.fixture(scope="module")
+def predictions(named_results, client, tmp_path_factory):
+    """From a model and the atlas, for a line with a gene past every range, and two of its own."""
+    folder = tmp_path_factory.mktemp("predictions")
+    table = named_genes.named_lines()["WT"][["A", "B", "C"]] * 7
+    table.loc["G0001"] = 1e9
+    table.loc["NOVEL"] = table.loc["G0002"]
+    study = named_study(folder / "study", {"other": table})
+    models = {"model": named_results.model("WT"), "atlas": named_results.atlas()}
+    return {n: promotree.predict(m, study, folder / n, client=client) for n, m in models.items()}
+
+
+def accounts_of(results):
+    accounts = Accounts(results)
+    for subject in accounts.subjects():
+        rows = subject.own(results.table(subject.table))
+        yield accounts.of(subject, gene_rows(subject, rows, results.scores.indexes["gene"]))
+
+
+def assert_cards_add_up(results):
+    """As printed: the terms give the sum, and the scores meet each condition of the path."""
+    for account in accounts_of(results):
+        cells = card(results, account)
+        genes = np.flatnonzero(account.genes["predicted"].notna())
+        for gene in genes[:: -(len(genes) // -400)]:
+            facts, _, terms, sums, _ = (list(rows_of(rows, gene)) for rows in cells)
+            total = sum(number(row[-1] or "0") for row in terms)
+            assert total == pytest.approx(number(sums[0][-1]), abs=1e-9)
+            scores = {row[0]: row[1 if account.used is None else 3] for row in terms}
+            for feature, sign, at, gaps in CONDITION.findall(dict(facts).get("Path", "")):
+                if scores[feature] == "missing":
+                    assert gaps
+                else:
+                    assert (number(scores[feature]) - number(at)) * (1 if sign == ">" else -1) >= 0
+
+
+@pytest.mark.parametrize("study", ["named_results", "demo_results", "awkward_results"])
+def test_printed_terms_add_up_and_paths_hold(study, request):
+    assert_cards_add_up(request.getfixturevalue(study))
+
+
+@given(st.lists(st.floats(-50, 50) | st.sampled_from([0, np.nan]), min_size=1, max_size=40))
+def test_rounding_keeps_the_sum_and_each_term(terms):
+    parts = np.array([terms])
+    total = np.nansum(parts, axis=1).round(2)
+    rounded = rounded_to_sum(parts, total)
+    assert np.nansum(rounded) == pytest.approx(total[0], abs=1e-9)
+    np.testing.assert_allclose(rounded, parts, atol=0.01001)
+    assert (rounded[parts == 0] == 0).all()
+
+
+@pytest.mark.parametrize("gene", ["G0001", NO_SCORE])
+def test_a_line_s_terms_are_its_coefficients_times_its_scores(named_results, gene):
+    found, table = named_results.explain(gene, "WT"), named_genes.named_lines()["WT"]
+    [line], terms = found.lines.to_dict("records"), found.terms.set_index("feature")
+    written = named_results.table("genes", "WT").set_index("gene_id").loc[gene]
+    for column in ("class", "tss", "measured", "predicted", "residual", "stability"):
+        assert line[column] == pytest.approx(written[column])
+    assert line["total"] == pytest.approx(line["intercept"] + terms["term"].sum())
+    assert line["total"] != pytest.approx(line["predicted"])
+    equation = named_results.table("coefficients", "WT").set_index(["class", "feature"])
+    bends = json.loads(named_results.model("WT").to_json())["scale"]["bends"]
+    for feature, score in table.loc[gene].drop("expression").dropna().items():
+        centre, width, spread = bends[feature]
+        scaled = (np.arcsinh((score - centre) / width) + np.arcsinh(centre / width)) / spread
+        term = equation["coefficient"][line["class"], feature] * scaled
+        rank = percentileofscore(table[feature].drop(NO_EXPRESSION).dropna(), score, "weak")
+        assert [*terms.loc[feature, ["score", "percentile", "term"]]] == pytest.approx(
+            [score, rank, term]
+        )
+    assert ("A missing score has a term" in found.text) == (gene == NO_SCORE)
+
+
+def test_results_of_0_1_0_give_the_least_squares_fit_of_the_class():
+    results = promotree.Results(FROZEN)
+    assert_cards_add_up(results)
+    genes = results.table("genes", "A").set_index("gene_id").query("`class` == 'MMFS-'")
+    scores = results.model("A").scores.loc[genes.index, ["H3K4me3"]]
+    fit = sm.OLS(genes["measured"], sm.add_constant(np.arcsinh(scores))).fit()
+    line = results.explain(genes.index[0]).lines.iloc[0]
+    assert line["total"] == pytest.approx(fit.fittedvalues.iloc[0])
+    assert line["residual"] == pytest.approx((genes["measured"] - genes["predicted"]).iloc[0])
+
+
+def test_a_contrast_s_terms_run_in_the_direction_that_was_asked(named_results):
+    account = next(accounts_of(named_results))
+    genes, lines = account.genes.dropna(subset="class"), named_genes.named_lines()
+    change = np.log(lines["WT"]["A"] / lines[KO]["A"])
+    assert account.scores["A:change"].corr(change) > 0.9
+    equations = named_results.table("contrast_coefficients").query("feature == 'A'")
+    slopes = genes["class"].map(equations.set_index("class")["coefficient"])
+    expected = slopes * account.scores["A:change"][genes.index]
+    np.testing.assert_allclose(account.terms["A:change"][genes.index], expected, rtol=1e-6)
+    assert (genes["measured"] - genes["total"]).mean() == pytest.approx(0, abs=1e-6)
+    assert account.terms.filter(like=":state").isna().all(axis=None)
+
+
+def test_the_atlas_s_terms_are_shapley_values(named_results):
+    atlas, gene = named_results.atlas(), named_results.explain("G0001", NEW)
+    scores = named_genes.named_lines()[NEW]
+    written = named_results.table("predictions").set_index("gene_id")["predicted"]["G0001"]
+    assert gene.lines["total"][0] == written
+    others, row = atlas.others(scores.index), scores.index.get_loc("G0001")
+    line = atlas.chromatin(Accounts(named_results)._line(NEW), None)
+    own = atlas.common(line).positions(line)[line.scores.index.get_indexer(scores.index)]
+
+    def predicted(moved):
+        positions = np.where(np.isin([0, 1, 2], [*moved, 2]), own, others.mean[:, 1:])
+        return atlas.predictor.regression.estimate(positions, others).predicted[row]
+
+    steps = [
+        [
+            predicted(order[: order.index(n) + 1]) - predicted(order[: order.index(n)])
+            for n in (0, 1)
+        ]
+        for order in permutations((0, 1))
+    ]
+    np.testing.assert_allclose(gene.terms["term"], [*np.mean(steps, axis=0), np.nan], atol=1e-9)
+    assert gene.lines["intercept"][0] == pytest.approx(predicted(()), abs=1e-3)
+
+
+@pytest.mark.parametrize("kind", ["model", "atlas"])
+def test_predictions_are_the_sum_of_their_terms(predictions, kind):
+    results = predictions[kind]
+    assert_cards_add_up(results)
+    [account] = accounts_of(results)
+    written = results.table("predictions").set_index("gene_id")["predicted"].dropna()
+    total = account.genes[["intercept", "limit"]].sum(axis=1) + account.terms.sum(axis=1)
+    np.testing.assert_allclose(total[written.index], written)
+    assert ("as the atlas lacks this one" in results.explain("novel").text) == (kind == "atlas")
+
+
+def test_a_score_past_the_training_range_is_shown_with_the_one_that_was_used(
+    predictions, named_results
+):
+    terms = predictions["model"].explain("abc1").terms
+    assert terms["score"].tolist() == [1e9] * 3
+    np.testing.assert_allclose(terms["used"], named_results.model("WT").scores.max())
+
+
+def test_a_prediction_that_was_cut_has_a_term_for_that(
+    named_results, predictions, client, tmp_path
+):
+    saved = json.loads(named_results.model("WT").to_json()) | {"expression_range": [0, 1]}
+    model, study = promotree.Model.from_json(json.dumps(saved)), predictions["model"].record.study
+    results = promotree.predict(model, study, tmp_path, client=client)
+    assert_cards_add_up(results)
+    found = results.explain("G0002")
+    assert found.lines["total"][0] == 1
+    assert found.lines["limit"][0] < -1
+    assert "Kept within the training range" in found.text
+
+
+@pytest.mark.parametrize("change", ["no model", "another model"])
+def test_terms_that_cannot_be_had_are_not_made_up(predictions, named_results, tmp_path, change):
+    folder = shutil.copytree(predictions["model"].folder.location, tmp_path / "copy")
+    (folder / "applied.json").unlink()  # as 0.1.0 left it
+    if change == "another model":
+        saved = json.loads(named_results.model("WT").to_json()) | {"expression_range": [0, 1]}
+        (folder / "applied.json").write_text(json.dumps(saved))
+    found = promotree.Results(folder).explain("G0002")
+    assert found.terms["term"].isna().all()
+    assert found.terms["score"].notna().all()
+    assert found.lines["predicted"].notna().all()
+    assert "These results lack its terms" in found.text
+
+
+def test_scores_alone_are_explained(predictions, client, tmp_path):
+    results = promotree.score(predictions["model"].record.study, tmp_path, client=client)
+    assert results.explain("abc1").terms["percentile"].tolist() == [100] * 3
+
+
+@pytest.mark.parametrize(
+    ("wanted", "gene"),
+    {
+        "g0001": "G0001",
+        " ABC1 ": "G0001",
+        "G0001.12": "G0001",
+        "x": "X.1",
+        "dl": "G0005",
+        "Dl": "G0006",
+        "=sum(1)": "G0008",
+        named_genes.MARKUP: "G0002",
+    }.items(),
+)
+def test_a_gene_is_found_by_id_or_name(named_results, wanted, gene):
+    assert named_results.explain(wanted, "WT").gene_id == gene
+
+
+@pytest.mark.parametrize(
+    ("wanted", "told"),
+    {
+        "twin": r"fits 2 genes: G0003 at chr4:35,001 \(\+\) and G0004 at .* Give one of these ids",
+        "DL": "fits 2 genes",
+        "abd1": "no gene 'abd1'. The nearest are Abc1",
+        "X.2": "no gene 'X.2'",
+        "(((": "Give an id or a name",
+        "": "no gene ''",
+    }.items(),
+)
+def test_a_name_that_is_shared_or_unknown_picks_no_gene(named_results, wanted, told):
+    with pytest.raises(promotree.InputError, match=told):
+        named_results.explain(wanted)
+
+
+@pytest.mark.parametrize(
+    ("wanted", "told"),
+    {
+        "SRY": "left out before scoring: on excluded chromosome chrY",
+        "STRANGER": "left out before scoring: not in the annotation",
+        NO_EXPRESSION: "not modelled: no expression value",
+        "copied": "2 genes have this name: G0007 and Y2",
+        "everywhere": "off the same way in 1 of 1 other line",
+    }.items(),
+)
+def test_what_became_of_a_gene_is_told(named_results, wanted, told):
+    assert told in named_results.explain(wanted).text
+
+
+def test_the_command_prints_every_line_and_contrast(named_results):
+    done = CliRunner().invoke(app, ["explain", named_results.folder.location, "abc1"])
+    found = named_results.explain("G0001")
+    assert done.stdout == f"{found}\n"
+    assert done.stdout.isascii()
+    assert found.lines["line"].tolist() == [f"WT against {KO}", "WT", KO, NEW]
+    assert "noise" not in found.text
+    assert "<b>" not in found._repr_html_()
+    with pytest.raises(promotree.InputError, match="Did you mean 'WT'"):
+        named_results.explain("abc1", "wt")
+
+
+def test_the_run_lists_and_flags_the_planted_outliers(named_results):
+    rows = named_results.table("outliers")
+    found = set(rows[["name", "cell_line", "scope"]].itertuples(index=False, name=None))
+    assert found >= {
+        ("everywhere", "WT", "every"),
+        ("everywhere", KO, "every"),
+        ("once", KO, "one"),
+    }
+    genes = named_results.table("genes")
+    flagged = genes.dropna(subset="flags").merge(rows, on=["cell_line", "gene_id"], how="outer")
+    pd.testing.assert_series_equal(flagged["residual_x"], flagged["residual_y"], check_names=False)
+    np.testing.assert_allclose(genes["residual"], genes["measured"] - genes["predicted"], atol=1e-8)
