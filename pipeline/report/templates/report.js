@@ -134,8 +134,8 @@ function table(className, head, rows) {
   return make("div", "scroll", make("table", className, top, make("tbody", "", ...rows)));
 }
 
-/** A class's name may be broken after each slash. */
-const breakable = (cell) => cell.split?.(/(?<=\/)/).flatMap((part) => [part, make("wbr")]) ?? [cell];
+/** A name may be broken after each slash or colon. */
+const breakable = (cell) => cell.split?.(/(?<=[/:])/).flatMap((part) => [part, make("wbr")]) ?? [cell];
 
 const tableRow = (className, cells) =>
   make("tr", className, ...cells.map((cell) => make("td", "", ...breakable(cell))));
@@ -248,6 +248,7 @@ function follow(hash) {
 document.addEventListener("click", (event) => {
   const gene = event.target.closest("[data-gene]");
   const link = event.target.closest("a[href^='#']");
+  if (gene?.dataset.in) follow(gene.dataset.in);
   if (gene && one("#catalogue")) search(gene.dataset.gene);
   if (link) follow(link.hash);
   if (link?.closest(".picker")) event.preventDefault();

@@ -124,6 +124,11 @@ def test_a_reader_picks_a_line_opens_a_section_and_follows_a_gene(named_results,
         page.locator("#line-2 .outliers").get_by_text("once").click()  # that section stayed open
         expect(page.locator(".card h3")).to_have_text(KO)
         expect(page.locator(".card")).to_contain_text("far above its prediction")
+        page.locator(".picker").get_by_text("WT", exact=True).click()
+        expect(page.locator(".card h3")).to_have_text("WT")
+        page.locator("summary", has_text="Off in one line").click()
+        page.locator("#outliers table").get_by_text("once").click()
+        expect(page.locator(".card h3")).to_have_text(KO)
 
 
 def test_a_phone_shows_a_gene_s_numbers_without_scrolling_sideways(peak_results, opened):
