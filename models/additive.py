@@ -127,6 +127,7 @@ class AdditiveModel(ScoreRegressor):
             missing = weights[own][-1] - mean if spline.gaps else 0.0
             effects.append(Effect(spline.knots, heights - mean, float(missing)))
             intercept += mean
+        self.penalty_ = fit.penalty()
         self.curves_ = Curves(intercept, tuple(effects), floor)
         return self
 
@@ -146,7 +147,7 @@ class _Fit:
         self.smoothing = np.full(len(splines), 100.0)
         products, moments = self.basis.T @ self.basis, self.basis.T @ y
         for _ in range(8):
-            inverse = _inverse(products + self._penalty())
+            inverse = _inverse(products + self.penalty())
             self.weights = inverse @ moments
             self._smooth(inverse, self._error(self.weights, None))
 
@@ -171,7 +172,7 @@ class _Fit:
         Z = np.empty((len(total), count + 3))
         np.multiply(self.basis, floor.slope(total)[:, None], out=Z[:, :count])
         Z[:, count:-1], Z[:, -1] = floor.gradient(total), self.y - floor(total)
-        products, penalty = Z.T @ Z, self._penalty()
+        products, penalty = Z.T @ Z, self.penalty()
         curvature, downhill = products[:-1, :-1], products[:-1, -1]
         curvature[:count, :count] += penalty
         downhill[:count] -= penalty @ self.weights
@@ -199,7 +200,7 @@ class _Fit:
             wanted = error / len(self.y) * free / (bends @ bends + 1e-30)
             self.smoothing[feature] = np.clip(wanted, *SMOOTHING)
 
-    def _penalty(self) -> Floats:
+    def penalty(self) -> Floats:
         penalty = RIDGE * np.eye(self.basis.shape[1])
         for own, rows, weight in zip(self.slices, self.roughness, self.smoothing, strict=True):
             penalty[own, own] += weight * rows.T @ rows

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.linalg import block_diag
 from scipy.special import ndtri
 from sklearn.utils.validation import check_is_fitted
 
@@ -103,6 +104,7 @@ class _Null:
         link = spline_columns([Spline.through(total, LINK_KNOTS)], total[:, None])
         self.columns = np.column_stack([curves, link])
         self.products = self.columns.T @ self.columns
+        self.penalty = block_diag(additive.penalty_, np.eye(link.shape[1]))
 
 
 class _Fit:
@@ -113,6 +115,8 @@ class _Fit:
         self.trained = np.ones(len(null.residual), bool)
         self.trained[held_out] = False
         products = null.products - null.columns[held_out].T @ null.columns[held_out]
+        if len(held_out):
+            products += null.penalty
         self.inverse = np.linalg.inv(products + RIDGE * np.eye(len(products)))
 
 

@@ -78,15 +78,14 @@ class LinearTree(TreeModel):
             )
             for train, test in parts
         ]
-        self._resampled = _Resampled(growers, self.max_leaves, beyond)
-        regrown = Regrown(design.X, self._resampled)
-        grower = replace(
-            self._grower(design, rows),
-            features=shortlist,
-            exact=True,
-            judge=lambda _, genes, split: regrown.keeps(np.flatnonzero(genes), split),
-        )
-        self._shape = regrown.prune(grower.grow(self.max_leaves, beyond), rows)
+        grower = replace(self._grower(design, rows), features=shortlist, exact=True)
+        self._resampled = _Resampled(growers, self.max_leaves)
+        self._shape = self._resampled.support(grower)
+        # Curves can use up the leaves, so an interaction that the tree passes over goes first.
+        if lead := grower.lead(beyond, self._shape):
+            led = _Resampled(growers, self.max_leaves, beyond)
+            if shape := led.support(grower, lead):
+                self._resampled, self._shape = led, shape
         self.tree_ = fit_nodes(design, rows, self._shape, self._names(), shrink=self.shrink)
         return self
 
@@ -106,7 +105,8 @@ class LinearTree(TreeModel):
         return Reruns(grown, kept)
 
     def _beyond(self, design: Design) -> Design:
-        return design.less(self._additive.predict(design.X))
+        total, floor = self._additive.total(design.X), self._additive.floor
+        return design.less(floor(total), floor.slope(total)) if floor else design.less(total)
 
     def _shortlist(self, design: Design, beyond: Design) -> list[int]:
         """Where features are many, those that offer most to some node of a tree of all genes."""
@@ -129,7 +129,7 @@ class LinearTree(TreeModel):
 class _Resampled(Sequence[Shape | None]):
     """Each grower's tree, grown when first asked for: a clear vote needs only some of them."""
 
-    def __init__(self, growers: Sequence[Grower], leaves: int, beyond: Design) -> None:
+    def __init__(self, growers: Sequence[Grower], leaves: int, beyond: Design | None = None) -> None:
         self.growers, self._leaves, self._beyond = growers, leaves, beyond
         self._grown: dict[int, Shape | None] = {}
 
@@ -141,8 +141,22 @@ class _Resampled(Sequence[Shape | None]):
 
     def __getitem__(self, number: int) -> Shape | None:  # type: ignore[override]
         if number not in self._grown:
-            self._grown[number] = self.growers[number].grow(self._leaves, self._beyond)
+            grower = replace(self.growers[number], gains={})
+            lead = self._beyond and grower.lead(self._beyond)
+            self._grown[number] = grower.grow(self._leaves, lead)
         return self._grown[number]
+
+    def support(self, grower: Grower, lead: Split | None = None) -> Shape | None:
+        """The tree of all genes, with only such splits as recur in these."""
+        regrown = Regrown(grower.design.X, self)
+        if lead and not regrown.keeps(grower.rows, lead):
+            return None
+        judged = replace(
+            grower,
+            judge=lambda _, genes, split: regrown.keeps(np.flatnonzero(genes), split),
+            gains={},
+        )
+        return regrown.prune(judged.grow(self._leaves, lead), grower.rows)
 
 
 def bic_price(design: Design) -> float:

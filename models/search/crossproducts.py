@@ -51,11 +51,16 @@ class Design:
             np.r_[np.arange(len(predictors)), self._marked]
         ]
 
-    def less(self, predicted: Floats) -> "Design":
-        """The design of what `predicted` leaves of `y`, in which errors keep their scale."""
+    def less(self, predicted: Floats, reach: Floats | None = None) -> "Design":
+        """The design of what `predicted` leaves of `y`, in which errors keep their scale.
+
+        `reach` is the share of a term's effect that shows in each gene: little, near a floor.
+        """
         rest = copy.copy(self)
         rest.y, rest.Z, rest._y_centre = self.y - predicted, self.Z.copy(), 0.0
         rest.Z[:, -self.responses :] -= (predicted[:, None] - self._y_centre) / self._y_scale
+        if reach is not None:
+            rest.Z[:, : -self.responses] *= reach[:, None]
         return rest
 
     def columns(self, predictors: Sequence[int]) -> Indices:

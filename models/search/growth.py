@@ -28,6 +28,10 @@ NEARLY = 2 / 3  # of another split's gain
 SECOND_LOOK = 0.01  # the gain in R2 of a second split at which the first is thought over
 
 
+def _any_split(design: Design, genes: Mask, split: Split) -> bool:
+    return True
+
+
 @dataclass(frozen=True)
 class Grower:
     """Grows a tree on some rows of a design, with splits on some `features`.
@@ -46,25 +50,37 @@ class Grower:
     """R2 that a split must add besides `min_gain`, unless it explains an interaction."""
     exact: bool = False
     chance: float = 0.01
-    judge: Judge = lambda design, genes, split: True
+    judge: Judge = _any_split
     gains: dict[Path, list[tuple[float, int]]] = field(default_factory=dict)
     """A leaf is ranked once: the small moves of thresholds above it hardly change its gains."""
 
-    def grow(self, leaves: int, beyond: Design | None = None) -> Shape | None:
-        """A tree of at most so many leaves.
-
-        `beyond` is the design of what the additive model leaves unexplained. Curves can use up all
-        the leaves, so if the tree passes over a split that explains some of that, it is grown again
-        with that split first.
-        """
+    def grow(self, leaves: int, lead: Split | None = None) -> Shape | None:
+        """A tree of at most so many leaves. A `lead` is its first split, and stays where it is."""
         if leaves < 2:
             return None
-        shape = self._grow(None)
-        if shape and leaves > 2:
-            shape = self._extend(self._look_ahead(shape), leaves)
-        if beyond and (lead := self._lead(beyond, shape)):
-            shape = replace(self, gains={})._extend(lead, leaves)
+        shape = Shape(lead, pinned=True) if lead else self._grow(None)
+        if shape and not lead and leaves > 2:
+            shape = self._look_ahead(shape)
+        for _ in range(leaves - 2):
+            if not (shape and (grown := self._grow(shape))):
+                break
+            shape = grown
         return self.refine(shape, self.rows) if self.exact else shape
+
+    def lead(self, beyond: Design, tree: Shape | None = None) -> Split | None:
+        """The split that best explains `beyond`, unless a feature of the `tree` nearly does.
+
+        `beyond` is the design of what the additive model leaves unexplained.
+        """
+        seeker = self.seeker(beyond)
+        best = seeker._grow(None)
+        if best is None:
+            return None
+        explained = np.zeros(self.design.X.shape[1])
+        for split, rows in split_rows(self.design.X, self.rows, tree):
+            explained[split.feature] += seeker._gain(split, rows)
+        passed_over = explained.max() < NEARLY * seeker._gain(best.split, self.rows)
+        return best.split if passed_over else None
 
     def refine(self, shape: Shape | None, rows: Indices, path: Path | None = None) -> Shape | None:
         """Move each threshold, from the root down, to where the leaves below it fit best.
@@ -108,26 +124,7 @@ class Grower:
 
     def seeker(self, beyond: Design) -> "Grower":
         """A grower for what the additive model leaves."""
-        return replace(self, design=beyond, price=0, gains={})
-
-    def _extend(self, shape: Shape, leaves: int) -> Shape:
-        for _ in range(leaves - 2):
-            if not (grown := self._grow(shape)):
-                break
-            shape = grown
-        return shape
-
-    def _lead(self, beyond: Design, tree: Shape | None) -> Shape | None:
-        """The split that best explains `beyond`, unless a feature of the tree nearly does."""
-        seeker = self.seeker(beyond)
-        lead = seeker._grow(None)
-        if lead is None:
-            return None
-        explained = np.zeros(self.design.X.shape[1])
-        for split, rows in split_rows(self.design.X, self.rows, tree):
-            explained[split.feature] += seeker._gain(split, rows)
-        passed_over = explained.max() < NEARLY * seeker._gain(lead.split, self.rows)
-        return replace(lead, pinned=True) if passed_over else None
+        return replace(self, design=beyond, price=0, judge=_any_split, gains={})
 
     def _gain(self, split: Split, rows: Indices) -> float:
         """How much more a split lowers the squared error than its coefficients do by chance."""
