@@ -6,6 +6,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.linalg import cholesky
+from scipy.linalg.lapack import dtrtri
 from scipy.special import expit
 
 from promotree.models.base import ScoreRegressor, check_count
@@ -19,6 +21,8 @@ SMOOTHING = (1e-2, 1e7)  # the least and greatest penalty, in genes: from free t
 SOFTNESS = (0.02, 2.0)  # of the floor, in standard deviations of expression
 MAX_STEPS = 25
 CONVERGED = 2e-5  # a gain in R2
+ROUNDING = 1e-5
+TINY = 1e-9
 
 
 class Floor(NamedTuple):
@@ -142,26 +146,27 @@ class _Fit:
 
     def __init__(self, splines: Sequence[Spline], X: Floats, y: Floats) -> None:
         self.basis, self.y = spline_columns(splines, X), y
-        self.slices = spline_slices(splines)
+        self._single, self.slices = self.basis.astype(np.float32), spline_slices(splines)
         self.roughness = [spline.roughness() for spline in splines]
         self.smoothing = np.full(len(splines), 100.0)
         products, moments = self.basis.T @ self.basis, self.basis.T @ y
         for _ in range(8):
             inverse = _inverse(products + self.penalty())
             self.weights = inverse @ moments
-            self._smooth(inverse, self._error(self.weights, None))
+            error = y @ y - self.weights @ (2 * moments - products @ self.weights)
+            self._smooth(inverse, max(error, 0) + TINY)
 
     def add_floor(self) -> Floor | None:
         """Fit the curves and a floor together by Gauss-Newton, and keep that if the BIC falls."""
         straight, genes = self.weights, len(self.y)
-        before = self._error(straight, None)
         total = self.basis @ straight
         floor = Floor(float(self.y[total <= np.quantile(total, 0.05)].mean()) - 0.05, 0.2)
         for _ in range(MAX_STEPS):
             floor, gain = self._step(floor)
             if gain < CONVERGED * genes:
                 break
-        if genes * np.log(before / self._error(self.weights, floor)) > 2 * np.log(genes):
+        after = self._error(floor(self.basis @ self.weights))
+        if genes * np.log(self._error(total) / after) > 2 * np.log(genes):
             return floor
         self.weights = straight
         return None
@@ -169,23 +174,26 @@ class _Fit:
     def _step(self, floor: Floor) -> tuple[Floor, float]:
         """Move the weights; give the floor that goes with them, and the fall in the cost."""
         total, count = self.basis @ self.weights, len(self.weights)
-        Z = np.empty((len(total), count + 3))
-        np.multiply(self.basis, floor.slope(total)[:, None], out=Z[:, :count])
-        Z[:, count:-1], Z[:, -1] = floor.gradient(total), self.y - floor(total)
-        products, penalty = Z.T @ Z, self.penalty()
-        curvature, downhill = products[:-1, :-1], products[:-1, -1]
+        slope, own, residual = floor.slope(total), floor.gradient(total), self.y - floor(total)
+        penalty = self.penalty()
+        downhill = np.r_[(slope * residual) @ self.basis - penalty @ self.weights, residual @ own]
+        # The curvature only steers, so single precision does, with a margin for its rounding.
+        Z = np.empty((len(total), count + 2), np.float32, order="F")
+        np.multiply(self._single, slope[:, None].astype(np.float32), out=Z[:, :count])
+        Z[:, count:] = own
+        curvature = (Z.T @ Z).astype(float) * (1 + ROUNDING * np.eye(count + 2))
         curvature[:count, :count] += penalty
-        downhill[:count] -= penalty @ self.weights
         # The floor's own steps are damped, since far from the genes nothing holds it.
         curvature[count:, count:] += np.eye(2)
         inverse = _inverse(curvature)
         step = inverse @ downhill
-        cost = products[-1, -1] + self.weights @ penalty @ self.weights
+        cost = residual @ residual + self.weights @ penalty @ self.weights
+        moves = self.basis @ step[:count]
         for share in 0.5 ** np.arange(8):
             weights = self.weights + share * step[:count]
             softness = np.clip(floor.softness * np.exp(share * step[-1].clip(-2, 2)), *SOFTNESS)
             moved = Floor(floor.level + share * step[-2], float(softness))
-            error = self._error(weights, moved)
+            error = self._error(moved(total + share * moves))
             if (gain := cost - error - weights @ penalty @ weights) > 0:
                 self.weights = weights
                 self._smooth(inverse, error)
@@ -206,10 +214,11 @@ class _Fit:
             penalty[own, own] += weight * rows.T @ rows
         return penalty
 
-    def _error(self, weights: Floats, floor: Floor | None) -> float:
-        total = self.basis @ weights
-        return float(np.sum((self.y - (floor(total) if floor else total)) ** 2)) + 1e-9
+    def _error(self, predicted: Floats) -> float:
+        return float(np.sum((self.y - predicted) ** 2)) + TINY
 
 
 def _inverse(matrix: Floats) -> Floats:
-    return np.asarray(np.linalg.inv(matrix), np.float64)
+    """Of a positive definite matrix."""
+    root = dtrtri(cholesky(matrix, check_finite=False))[0]
+    return np.asarray(root @ root.T)

@@ -77,7 +77,7 @@ def split_kinds(
         fit = _Fit(null, test)
         splits = split_rows(design.X, genes, estimator.rechoose(design, train))
         for own, (split, rows) in zip(errors, splits, strict=True):
-            own[:, test] = _Contrast(fit, split, rows).errors()[:, test]
+            own[:, test] = _Contrast(fit, split, rows).errors()
 
     draws = Resampling.draw(None if groups is None else np.asarray(groups), len(genes), seed)
     tries = len(names) * design.X.shape[1] * GRID * max(len(design.predictors), 1)
@@ -102,19 +102,25 @@ class _Null:
         self.reach = floor.slope(total) if floor else np.ones(len(total))
         curves = spline_columns(additive.splines_, X) * self.reach[:, None]
         link = spline_columns([Spline.through(total, LINK_KNOTS)], total[:, None])
-        self.columns = np.column_stack([curves, link])
+        self.columns = np.ascontiguousarray(np.column_stack([curves, link]))
+        self.moments = self.residual @ self.columns
         self.products = self.columns.T @ self.columns
         self.penalty = block_diag(additive.penalty_, np.eye(link.shape[1]))
 
 
 class _Fit:
-    """The null model of all genes but those that are held out."""
+    """The null model of all genes but those that are held out.
+
+    It predicts those with curves as smooth as the additive model's: near a floor few genes hold a
+    curve, and its wild errors would drown a gain or be taken for one.
+    """
 
     def __init__(self, null: _Null, held_out: Indices) -> None:
-        self.null = null
+        self.null, self.held_out, self.columns = null, held_out, null.columns[held_out]
         self.trained = np.ones(len(null.residual), bool)
         self.trained[held_out] = False
-        products = null.products - null.columns[held_out].T @ null.columns[held_out]
+        self.moments = null.moments - null.residual[held_out] @ self.columns
+        products = null.products - self.columns.T @ self.columns
         if len(held_out):
             products += null.penalty
         self.inverse = np.linalg.inv(products + RIDGE * np.eye(len(products)))
@@ -129,7 +135,7 @@ class _Contrast:
 
     def __init__(self, fit: _Fit, split: Split, rows: Indices) -> None:
         null, design = fit.null, fit.null.design
-        self.null = null
+        self.fit = fit
         self.features = [column for column in design.predictors if column != split.feature]
         scores, self.spread = _standardised(design.X[rows][:, [split.feature, *self.features]])
         sides = np.column_stack([np.ones(len(rows)), scores])
@@ -141,21 +147,24 @@ class _Contrast:
         self.columns[:, -1] = null.residual
         self.untested = list(range(sides.shape[1] + 2))
 
-        trained = self.columns * fit.trained[:, None]
-        overlap = null.columns.T @ trained
+        rows = rows[fit.trained[rows]]
+        trained, left = self.columns[rows], null.residual[fit.trained]
+        overlap, products = null.columns[rows].T @ trained, trained.T @ trained
+        overlap[:, -1], products[-1, -1] = fit.moments, left @ left  # which reach beyond the node
         self.explained = fit.inverse @ overlap
-        self.products = trained.T @ trained - overlap.T @ self.explained
+        self.products = products - overlap.T @ self.explained
         self.genes = int(fit.trained.sum())
 
     def errors(self) -> Floats:
-        """Every gene's residual without and with slopes that differ, (2, genes)."""
-        chosen = self._choose()
-        return np.array([self._left(-1, self.untested), self._left(-1, self.untested + chosen)])
+        """The held-out genes' residuals without and with slopes that differ, (2, genes)."""
+        mixes = [self._mix(-1, self.untested + chosen) for chosen in ([], self._choose())]
+        return self._left(mixes, self.columns[self.fit.held_out], self.fit.columns)
 
     def clearest(self, blocks: Indices, tries: int) -> tuple[int | None, Estimate]:
         """The feature whose slope differs most clearly, with Bonferroni's interval for `tries`."""
         for column in self._choose()[:1]:
-            own, response = self._left(column, self.untested), self._left(-1, self.untested)
+            mixes = [self._mix(column, self.untested), self._mix(-1, self.untested)]
+            own, response = self._left(mixes, self.columns, self.fit.null.columns)
             size = own @ own + RIDGE
             slope = own @ response / size
             pull = own * (response - slope * own) / size
@@ -184,11 +193,15 @@ class _Contrast:
         own = self.products[np.ix_(used, used)] + RIDGE * np.eye(len(used))
         return np.asarray(np.linalg.solve(own, self.products[list(used)]), np.float64)
 
-    def _left(self, column: int, used: list[int]) -> Floats:
-        """What the null model and the `used` columns leave of a column, for every gene."""
+    def _mix(self, column: int, used: list[int]) -> Floats:
+        """The weights that take from a column what the `used` ones explain of it."""
         mix = np.zeros(len(self.products))
         mix[used], mix[column] = -self._weights(used)[:, column], 1
-        return np.asarray(self.columns @ mix - self.null.columns @ (self.explained @ mix))
+        return mix
+
+    def _left(self, mixes: Sequence[Floats], own: Floats, null: Floats) -> Floats:
+        """What the null model leaves of each mix, from some genes' columns: (mixes, genes)."""
+        return np.asarray(mixes @ own.T - (mixes @ self.explained.T) @ null.T)
 
 
 def _standardised(X: Floats) -> tuple[Floats, Floats]:

@@ -79,13 +79,13 @@ class LinearTree(TreeModel):
             for train, test in parts
         ]
         grower = replace(self._grower(design, rows), features=shortlist, exact=True)
-        self._resampled = _Resampled(growers, self.max_leaves)
-        self._shape = self._resampled.support(grower)
+        self._plain = self._voters = _Resampled(growers, self.max_leaves)
+        self._shape = self._plain.support(grower)
         # Curves can use up the leaves, so an interaction that the tree passes over goes first.
         if lead := grower.lead(beyond, self._shape):
             led = _Resampled(growers, self.max_leaves, beyond)
             if shape := led.support(grower, lead):
-                self._resampled, self._shape = led, shape
+                self._voters, self._shape = led, shape
         self.tree_ = fit_nodes(design, rows, self._shape, self._names(), shrink=self.shrink)
         return self
 
@@ -98,11 +98,13 @@ class LinearTree(TreeModel):
         return self._grower(design, rows).refine(shape, rows)
 
     def rerun(self, design: Design, groups: ArrayLike | None, seed: int) -> Reruns:
-        """The trees of the resamples by which fitting judged its splits."""
-        grown = list(self._resampled)
-        strict = (self._grower(own.design, own.rows) for own in self._resampled.growers)
-        kept = [own.trim(shape, own.rows) for own, shape in zip(strict, grown, strict=True)]
-        return Reruns(grown, kept)
+        """The resampled trees that judged the splits, and what each resample would have kept."""
+        beyond, kept = self._beyond(design), []
+        for grower, shape in zip(self._plain.growers, self._plain, strict=True):
+            if lead := grower.lead(beyond, shape):
+                shape = grower.grow(self.max_leaves, lead)
+            kept.append(self._grower(grower.design, grower.rows).trim(shape, grower.rows))
+        return Reruns(list(self._voters), kept)
 
     def _beyond(self, design: Design) -> Design:
         total, floor = self._additive.total(design.X), self._additive.floor
@@ -127,9 +129,14 @@ class LinearTree(TreeModel):
 
 
 class _Resampled(Sequence[Shape | None]):
-    """Each grower's tree, grown when first asked for: a clear vote needs only some of them."""
+    """Each grower's tree, grown when first asked for: a clear vote needs only some of them.
 
-    def __init__(self, growers: Sequence[Grower], leaves: int, beyond: Design | None = None) -> None:
+    Given what the additive model leaves, `beyond`, each begins with its best split of that.
+    """
+
+    def __init__(
+        self, growers: Sequence[Grower], leaves: int, beyond: Design | None = None
+    ) -> None:
         self.growers, self._leaves, self._beyond = growers, leaves, beyond
         self._grown: dict[int, Shape | None] = {}
 

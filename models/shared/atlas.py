@@ -95,7 +95,8 @@ class Regression:
         known, (mean, sd) = others.known & (not alone), others
         if self.products.joint[0, 0] > 5 * len(self.products.joint):
             weights, stretches[known] = _solve(self.products.joint, _own(have, 1, 1, have))
-            predicted[known] = (_joint(scores, others) @ weights)[known]
+            if known.any():
+                predicted[known] = (_joint(scores, others) @ weights)[known]
             doubt[known] = np.hypot(sd[:, 0], predicted - mean[:, 0])[known]
         else:
             usual = _alone(mean[:, 1:]) @ weights

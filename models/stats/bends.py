@@ -51,6 +51,7 @@ def fit_bends(X: Floats, y: Floats, straight: Mask | None = None) -> list[Bend]:
 
     `straight` columns take part in that model as they are, and their bends mean nothing.
     """
+    X = np.asfortranarray(X)
     sizes = np.array([typical(column) for column in X.T])
     bent = np.ones(X.shape[1], bool) if straight is None else ~straight
     absent = np.isnan(X)
@@ -79,7 +80,9 @@ class _Search:
     """Gauss-Newton on the centres and log widths, with the model's slopes projected out."""
 
     def __init__(self, scores: Floats, gaps: Mask, bent: Mask, y: Floats) -> None:
-        self.scores, self.gaps, self.bent, self.y = scores, gaps, bent, y
+        self.scores, self.bent = np.ascontiguousarray(scores.T), bent
+        # The terms, the gaps, the terms' derivatives by centre and by log width, and the response.
+        self.Z = np.vstack([self.scores, gaps.T, self.scores, self.scores, y])
         widths = np.array([normalising_width(column) for column in scores.T])
         self.expected = np.array([np.zeros(len(widths)), np.log(widths)])
         self.precision = np.r_[widths, np.ones(len(widths))] ** -2 / (PRIOR**2 * len(y))
@@ -102,14 +105,18 @@ class _Search:
 
     def _evaluate(self, bends: Floats) -> tuple[float, Floats, Floats]:
         """The log of the penalised error at some bends, with its curvature and its way down."""
-        genes, count = self.scores.shape
-        widths = np.exp(bends[1])
-        u = (self.scores - bends[0]) / widths
-        terms = np.where(self.bent, np.arcsinh(u), self.scores)
-        rise = self.bent / np.sqrt(1 + u * u)
-        Z = np.column_stack([terms, self.gaps, -rise / widths, -rise * u, self.y])
-        Z -= Z.mean(axis=0)
-        products, fixed = Z.T @ Z, count + self.gaps.shape[1]
+        (count, genes), Z = self.scores.shape, self.Z
+        fixed = len(Z) - 2 * count - 1
+        for row, (centre, width) in enumerate(zip(bends[0], np.exp(bends[1]), strict=True)):
+            if self.bent[row]:
+                u = (self.scores[row] - centre) / width
+                root = np.sqrt(1 + u * u)
+                Z[row] = np.copysign(np.log(np.abs(u) + root), u)  # arsinh, in a third of the time
+                Z[fixed + row], Z[fixed + count + row] = (-1 / width) / root, -u / root
+            else:
+                Z[fixed + row] = Z[fixed + count + row] = 0
+        Z -= Z.mean(axis=1, keepdims=True)
+        products = Z @ Z.T
         xx, xz = products[:fixed, :fixed], products[:fixed, fixed:]
         weights = np.linalg.solve(xx + RIDGE * np.diag(np.diag(xx) + RIDGE * genes), xz)
         left = products[fixed:, fixed:] - xz.T @ weights

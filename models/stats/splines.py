@@ -45,16 +45,6 @@ class Spline:
         """The number of columns."""
         return len(self.knots) - 1 + self.gaps
 
-    def columns(self, scores: Floats) -> Floats:
-        """The columns for some genes, (genes, width)."""
-        count, absent = len(self.knots), np.isnan(scores)
-        place = np.interp(np.where(absent, self.knots[0], scores), self.knots, np.arange(count))
-        below, genes = place.astype(np.intp), np.arange(len(scores))
-        hats = np.zeros((len(scores), count + 1))
-        hats[genes, below], hats[genes, below + 1] = 1 + below - place, place - below
-        hats[:, count] = absent
-        return hats[:, 1 : 1 + self.width]
-
     def roughness(self) -> Floats:
         """How far each inner knot is from the line through its neighbours, (knots - 2, width)."""
         inner = np.arange(max(len(self.knots) - 2, 0))
@@ -66,8 +56,20 @@ class Spline:
 
 def spline_columns(splines: Sequence[Spline], X: Floats) -> Floats:
     """A constant, then the columns of each feature of (genes, features)."""
-    blocks = [spline.columns(scores) for spline, scores in zip(splines, X.T, strict=True)]
-    return np.column_stack([np.ones(len(X)), *blocks])
+    columns = np.zeros((1 + sum(spline.width for spline in splines), len(X)))
+    cells, genes = columns.reshape(-1), np.arange(len(X))
+    for spline, own, scores in zip(splines, spline_slices(splines), X.T, strict=True):
+        count, absent = len(spline.knots), np.isnan(scores)
+        place = np.interp(np.where(absent, -np.inf, scores), spline.knots, np.arange(count))
+        # A gene weighs on the knots to either side. The first has no column, and spills to row 0.
+        rows = np.r_[0, own.start + np.arange(count - 1), 0] * len(X)
+        below = place.astype(np.intp)
+        cells[rows[below] + genes] = 1 + below - place
+        cells[rows[below + 1] + genes] = place - below
+        if spline.gaps:
+            columns[own.stop - 1] = absent
+    columns[0] = 1
+    return columns.T
 
 
 def spline_slices(splines: Sequence[Spline]) -> list[slice]:

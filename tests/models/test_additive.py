@@ -4,7 +4,7 @@ from scipy.special import expit
 
 from promotree.models.additive import AdditiveModel, Floor
 from promotree.models.linear import LinearModel
-from promotree.models.stats.splines import Spline
+from promotree.models.stats.splines import Spline, spline_columns
 
 
 def curved(seed, genes=3000):
@@ -77,6 +77,8 @@ def test_a_splines_columns_interpolate_and_only_a_line_has_no_roughness():
     spline = Spline.through(random.lognormal(size=300), 7)
     heights, scores = random.normal(size=6), random.uniform(-1, 30, 50)
     expected = np.interp(scores, spline.knots, np.r_[0, heights])
-    np.testing.assert_allclose(spline.columns(scores) @ heights, expected, atol=1e-12)
+    np.testing.assert_allclose(
+        spline_columns([spline], scores[:, None])[:, 1:] @ heights, expected, atol=1e-12
+    )
     np.testing.assert_allclose(spline.roughness() @ np.diff(spline.knots).cumsum(), 0, atol=1e-12)
     assert np.linalg.matrix_rank(spline.roughness()) == 5

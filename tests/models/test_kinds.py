@@ -84,7 +84,8 @@ def test_the_difference_equals_statsmodels_with_bonferronis_interval():
     tree = NamedTree({"split": 0, "threshold": 0}).fit(X, y)
     kind = split_kinds(tree, X, y, groups=GROUPS, additive=additive)["all"]
     total = additive.curves_.total(X)
-    link = Spline.through(total, 5).columns(total)[:, 1:]  # the sum itself is among the curves
+    # The sum itself is among the curves.
+    link = spline_columns([Spline.through(total, 5)], total[:, None])[:, 2:]
     terms = np.c_[spline_columns(additive.splines_, X), link, high, high * X[:, 0], high * X[:, 2]]
     fits = [
         sm.OLS(y, terms).fit(cov_type="HC0"),
