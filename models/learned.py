@@ -1,7 +1,6 @@
 """A tree of linear models that keeps only the splits which recur on other chromosomes."""
 
 import math
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -14,7 +13,7 @@ from promotree.models.additive import AdditiveModel
 from promotree.models.base import Features, TreeModel, check_count
 from promotree.models.nodes import Indices, Mask, Split
 from promotree.models.search.crossproducts import Design, squared_error
-from promotree.models.search.growth import RIVALS, Grower
+from promotree.models.search.growth import Grower
 from promotree.models.search.recurrence import FOLDS, REPEATS, Regrown, Reruns, resampled_parts
 from promotree.models.search.splits import Shape, divide, fit_nodes, smallest_leaf
 from promotree.models.search.thresholds import RIDGE
@@ -101,9 +100,9 @@ class LinearTree(TreeModel):
         """The resampled trees that judged the splits, and what each resample would have kept."""
         beyond, kept = self._beyond(design), []
         for grower, shape in zip(self._plain.growers, self._plain, strict=True):
-            if lead := grower.lead(beyond, shape):
-                shape = grower.grow(self.max_leaves, lead)
-            kept.append(self._grower(grower.design, grower.rows).trim(shape, grower.rows))
+            trim = partial(self._grower(grower.design, grower.rows).trim, rows=grower.rows)
+            lead = grower.lead(beyond, trim(shape))
+            kept.append(trim(grower.grow(self.max_leaves, lead) if lead else shape))
         return Reruns(list(self._voters), kept)
 
     def _beyond(self, design: Design) -> Design:
@@ -111,17 +110,20 @@ class LinearTree(TreeModel):
         return design.less(floor(total), floor.slope(total)) if floor else design.less(total)
 
     def _shortlist(self, design: Design, beyond: Design) -> list[int]:
-        """Where features are many, those that offer most to some node of a tree of all genes."""
+        """Where features are many, those that come nearest to winning some node of a first tree."""
         scout = self._grower(design, np.arange(len(design.X)))
         if len(scout.features) <= SHORTLIST:
             return list(scout.features)
         seeker = scout.seeker(beyond)
         scout.grow(self.max_leaves)
         seeker.grow(2)
-        worth: Counter[int] = Counter()
-        for offers in (*scout.gains.values(), *seeker.gains.values()):
-            worth.update({f: gain / rank for rank, (gain, f) in enumerate(offers[:RIVALS], 1)})
-        return sorted(feature for feature, _ in worth.most_common(SHORTLIST))
+        # Resampling moves a gain by about its square root.
+        behind = sorted(
+            ((offers[0][0] - gain) / math.sqrt(offers[0][0]), feature)
+            for offers in (*scout.gains.values(), *seeker.gains.values())
+            for gain, feature in offers
+        )
+        return sorted(list(dict.fromkeys(feature for _, feature in behind))[:SHORTLIST])
 
     def _grower(self, design: Design, rows: Indices) -> Grower:
         least = smallest_leaf(self.min_leaf, len(rows), len(design.predictors))
