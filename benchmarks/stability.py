@@ -15,14 +15,24 @@ from sklearn.metrics import adjusted_rand_score
 
 import promotree
 from benchmarks.markdown import show
-from benchmarks.real_studies import EPIGENOMES, FOUR_MARKS, SIX_MARKS, peak_study
+from benchmarks.real_studies import (
+    EPIGENOMES,
+    FOUR_MARKS,
+    SEVEN_LINES,
+    SEVEN_MARKS,
+    SIX_MARKS,
+    peak_study,
+)
 from promotree.models.learned import LinearTree
 from promotree.models.stability import regrow_trees, same_class
 from promotree.models.stats.scales import Scale
 
+REGIONS = "upstream, downstream, body"
+OTHER_LINES = [line for line in SEVEN_LINES if line not in EPIGENOMES]
 STUDIES = {
-    "Four marks in the promoter": (FOUR_MARKS, "promoter"),
-    "Six marks in three regions": (SIX_MARKS, "upstream, downstream, body"),
+    "Four marks in the promoter": (FOUR_MARKS, EPIGENOMES, "promoter"),
+    "Six marks in three regions": (SIX_MARKS, EPIGENOMES, REGIONS),
+    "Seven marks in three regions, in other lines": (SEVEN_MARKS, OTHER_LINES, REGIONS),
 }
 
 
@@ -31,10 +41,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.stability", description=__doc__)
     parser.add_argument("data", type=Path)
     data = parser.parse_args().data.resolve()
-    for title, (marks, regions) in STUDIES.items():
+    for title, (marks, lines, regions) in STUDIES.items():
         with tempfile.TemporaryDirectory() as scratch:
-            scores = promotree.score(peak_study(data, marks, regions=regions), scratch).scores
-            rows = {line: reruns(scores.sel(cell_line=line, replicate="1")) for line in EPIGENOMES}
+            study = peak_study(data, marks, lines, regions=regions)
+            scores = promotree.score(study, scratch).scores
+            rows = {line: reruns(scores.sel(cell_line=line, replicate="1")) for line in lines}
         show(title, pd.DataFrame.from_dict(rows, orient="index").rename_axis("cell_line"))
 
 
