@@ -185,6 +185,5 @@ def _predicts_better(
     gain = 0.0
     for products, rows in zip(sides, divide(design.X, test, split), strict=True):
         child = design.equation(products, design.predictors, parent)
-        X, y = design.X[rows], design.y[rows]
-        gain += np.sum((y - parent.predict(X)) ** 2 - (y - child.predict(X)) ** 2)
+        gain += design.error(parent, rows) - design.error(child, rows)
     return bool(gain > 0)

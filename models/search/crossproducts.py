@@ -19,6 +19,7 @@ PENALTIES = np.geomspace(1e-4, 1e7, 67)
 # The least variance, as a share of its variance in all genes, that a term is taken to have when
 # it is shrunk. A term that hardly varies in a leaf can then not be given a huge slope.
 VARIANCE_FLOOR = 0.01
+LEAST_REACH = 1e-3  # so that any genes have some weight
 
 
 class Design:
@@ -60,7 +61,7 @@ class Design:
         rest.y, rest.Z, rest._y_centre = self.y - predicted, self.Z.copy(), 0.0
         rest.Z[:, -self.responses :] -= (predicted[:, None] - self._y_centre) / self._y_scale
         if reach is not None:
-            rest.Z[:, : -self.responses] *= reach[:, None]
+            rest.Z[:, : -self.responses] *= np.maximum(reach, LEAST_REACH)[:, None]
         return rest
 
     def columns(self, predictors: Sequence[int]) -> Indices:
@@ -72,6 +73,11 @@ class Design:
         """The cross-products of some of the genes."""
         block = self.Z.take(rows, axis=0)
         return np.asarray(block.T @ block)
+
+    def error(self, equation: Equation, rows: Indices) -> float:
+        """The squared error that an equation leaves in some of the genes."""
+        residual = self.y[rows] - self.Z[rows, 0] * equation.predict(self.X[rows])
+        return float(residual @ residual)
 
     def equation(
         self, products: Floats, predictors: Sequence[int], toward: Equation | None = None

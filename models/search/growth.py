@@ -28,10 +28,6 @@ NEARLY = 2 / 3  # of another split's gain
 SECOND_LOOK = 0.01  # the gain in R2 of a second split at which the first is thought over
 
 
-def _any_split(design: Design, genes: Mask, split: Split) -> bool:
-    return True
-
-
 @dataclass(frozen=True)
 class Grower:
     """Grows a tree on some rows of a design, with splits on some `features`.
@@ -50,7 +46,7 @@ class Grower:
     """R2 that a split must add besides `min_gain`, unless it explains an interaction."""
     exact: bool = False
     chance: float = 0.01
-    judge: Judge = _any_split
+    judge: Judge = lambda design, genes, split: True
     gains: dict[Path, list[tuple[float, int]]] = field(default_factory=dict)
     """A leaf is ranked once: the small moves of thresholds above it hardly change its gains."""
 
@@ -68,7 +64,7 @@ class Grower:
         return self.refine(shape, self.rows) if self.exact else shape
 
     def lead(self, beyond: Design, tree: Shape | None = None) -> Split | None:
-        """The split that best explains `beyond`, unless a feature of the `tree` nearly does.
+        """The split that best explains `beyond`, unless a `tree` or one feature of it nearly does.
 
         `beyond` is the design of what the additive model leaves unexplained.
         """
@@ -79,8 +75,9 @@ class Grower:
         explained = np.zeros(self.design.X.shape[1])
         for split, rows in split_rows(self.design.X, self.rows, tree):
             explained[split.feature] += seeker._gain(split, rows)
-        passed_over = explained.max() < NEARLY * seeker._gain(best.split, self.rows)
-        return best.split if passed_over else None
+        whole = np.sum(beyond.Z[self.rows, -1] ** 2) - self._tree_error(tree)
+        nearly = max(*explained, whole) >= NEARLY * seeker._gain(best.split, self.rows)
+        return None if nearly else best.split
 
     def refine(self, shape: Shape | None, rows: Indices, path: Path | None = None) -> Shape | None:
         """Move each threshold, from the root down, to where the leaves below it fit best.
@@ -124,7 +121,7 @@ class Grower:
 
     def seeker(self, beyond: Design) -> "Grower":
         """A grower for what the additive model leaves."""
-        return replace(self, design=beyond, price=0, judge=_any_split, gains={})
+        return replace(self, design=beyond, price=0, gains={})
 
     def _gain(self, split: Split, rows: Indices) -> float:
         """How much more a split lowers the squared error than its coefficients do by chance."""
