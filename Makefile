@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+MARKS := services
 
 .PHONY: demo test test-slow test-services test-install test-lowest test-newest lint bench install
 
@@ -13,7 +14,7 @@ test-slow: install .venv/.extra-test .venv/.extra-motifs  ## Whole studies, many
 	$(BIN)/pytest -n 2 --dist loadgroup -m "slow and not services"
 
 test-services: install $(addprefix .venv/.extra-,test bench motifs s3 slurm kubernetes)
-	$(BIN)/pytest -m services
+	$(BIN)/pytest -n 2 --dist loadgroup -m "$(MARKS)"
 
 test-install: install .venv/.extra-lint  ## The wheel, and an install from git
 	bash .ci/check-install

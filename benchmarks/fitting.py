@@ -66,7 +66,8 @@ def fitting_growth(bench: Bench) -> Iterator[Row]:
             for one in ("expression", "M0", "M1", "M2", "M3", "M4")
         )
         study = Study(bench.scratch / f"{lines}-{genes}", bench.inputs.annotation(genes), samples)
-        return study.promotree("run").timings["fit"]
+        timings = study.promotree("run").timings
+        return timings["share"] + timings["fit"]
 
     yield Row("Fitting ten times the cell lines", fit(10, GENES), "a tenth", fit(1, GENES), 11)
     yield Row("Fitting ten times the genes", fit(1, 60_000), "a tenth", fit(1, 6000), 11)
