@@ -140,8 +140,8 @@ class _Contrast:
         scores, self.spread = _standardised(design.X[rows][:, [split.feature, *self.features]])
         sides = np.column_stack([np.ones(len(rows)), scores])
         high = ~split.is_low(design.X[rows, split.feature])
-        # Scaled so that a coefficient is the mean change in expression among the node's genes.
         reach = null.reach[rows] / max(null.reach[rows].mean(), 1e-9)
+        self._node = rows, high, scores, reach.max(initial=1)
         self.columns = np.zeros((len(design.y), 2 * sides.shape[1] + 1))
         self.columns[rows, :-1] = np.hstack([sides, sides * high[:, None]]) * reach[:, None]
         self.columns[:, -1] = null.residual
@@ -171,9 +171,19 @@ class _Contrast:
             # Noise is uneven, and neighbours may share it: take the larger sandwich estimate.
             error = np.maximum(np.linalg.norm(pull), np.linalg.norm(np.bincount(blocks, pull)))
             half, at = -ndtri(0.025 / tries) * error, column - len(self.untested)
-            limits = (slope + half * np.array([0, -1, 1])) / self.spread[1 + at]
+            unit = self._in_expression(own, 1 + at) / self.spread[1 + at]
+            limits = (slope + half * np.array([0, -1, 1])) * unit
             return self.features[at], Estimate(*limits.tolist())
         return None, Estimate(np.nan, np.nan, np.nan)
+
+    def _in_expression(self, own: Floats, feature: int) -> float:
+        """The plain slope on one side that would give a tested column a coefficient of 1.
+
+        Near the floor a small slope takes a large coefficient. The side that needs less counts.
+        """
+        rows, high, scores, most = self._node
+        pull, size = own[rows] * scores[:, feature], own @ own + RIDGE
+        return float(size / max(pull[high].sum(), -pull[~high].sum(), size / most))
 
     def _choose(self) -> list[int]:
         """The tested column that fits best, then others for as long as the BIC falls."""

@@ -61,6 +61,18 @@ def test_a_small_change_of_slope_is_found_among_curves_that_could_take_every_lea
     assert [kind.conditional for kind in kinds.values()] == [True, False]
 
 
+def test_a_difference_in_a_nearly_silent_class_is_told_in_expression_not_magnified_by_the_floor():
+    X = np.random.default_rng(7).normal(size=(GENES, 4))
+    silent = X[:, 0] > 0.4
+    y = np.where(silent, 1 + 0.1 * X[:, 1] - 0.2 * X[:, 2], 4 + X[:, 1]) + 0.25 * X[:, 3]
+    X, additive = X[:, :3], AdditiveModel().fit(X[:, :3], y)
+    tree = NamedTree({"split": 0, "threshold": 0.4}).fit(X, y)
+    kind = split_kinds(tree, X, y, groups=GROUPS, additive=additive)["all"]
+    assert additive.curves_.floor
+    assert (kind.conditional, kind.feature) == (True, 2)
+    assert kind.difference.low < -0.2 < kind.difference.high
+
+
 def test_a_split_gets_no_credit_for_what_differs_across_its_parent():
     X, noise = marks(3)
     y = X[:, 2] * np.where(X[:, 0] > 0, 1, -1) + noise
