@@ -150,6 +150,8 @@ def _percentiles(account: Account, feature: str) -> Cell:
 
 def _sums(account: Account) -> Iterator[tuple[str, Cell]]:
     subject, genes = account.subject, account.genes
+    # Like the terms, it must follow from the numbers as they are printed.
+    genes = genes.assign(residual=genes["measured"].round(2) - genes["predicted"].round(2))
 
     def cell(column: str, *, sign: bool = bool(subject.contrast)) -> Cell:
         return worded(genes[column].round(2), partial(signed if sign else fixed, digits=2))

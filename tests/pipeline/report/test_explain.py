@@ -55,6 +55,9 @@ def assert_cards_add_up(results):
             facts, _, terms, sums, _ = (list(rows_of(rows, gene)) for rows in cells)
             total = sum(number(row[-1] or "0") for row in terms)
             assert total == pytest.approx(number(sums[0][-1]), abs=1e-9)
+            if account.subject.kind != "predicted":
+                predicted, measured, residual = (number(row[-1]) for row in sums[1:])
+                assert residual == pytest.approx(measured - predicted, abs=1e-9)
             scores = {row[0]: row[1 if account.used is None else 3] for row in terms}
             for feature, sign, at, gaps in CONDITION.findall(dict(facts).get("Path", "")):
                 if scores[feature] == "missing":
