@@ -18,7 +18,8 @@ from promotree.pipeline.inputs.provenance import FileNote, read_cached
 from promotree.pipeline.inputs.table_samples import id_options, load_id_maps
 from promotree.pipeline.io import files
 from promotree.pipeline.readers.genes.gene_ids import among, check_join
-from promotree.pipeline.readers.genes.label_files import is_bed, read_gene_sets, read_labelled_bed
+from promotree.pipeline.readers.genes.gene_sets import read_gene_sets
+from promotree.pipeline.readers.genes.labelled_bed import is_bed, read_labelled_bed
 from promotree.pipeline.readers.tables.table_genes import RowGenes
 from promotree.pipeline.store.sources import InputFile
 from promotree.pipeline.store.store import Store
@@ -94,14 +95,27 @@ def _read(
     path: Path, genes: pd.Index, annotated: Annotated | None, maps: Sequence["pd.Series[str]"]
 ) -> pd.DataFrame:
     def identify(texts: "pd.Series[str]") -> "pd.Series[str]":
-        plain = RowGenes.of(texts, "")
+        known = annotated.genes.index if annotated else genes
+        names = known.append(annotated.whole().aliases.index) if annotated else known
+        plain = RowGenes.of(_respelt(texts, names), "")
         ways = [plain, plain.mapped(maps)][: 1 + bool(maps)]
         found = pd.concat(
             [(way.named(annotated.whole()) if annotated else way).genes for way in ways]
         )
-        return found[among(found, annotated.genes.index if annotated else genes)]
+        return found[among(found, known)]
 
     return read_labelled_bed(path) if is_bed(path) else read_gene_sets(path, identify)
+
+
+def _respelt(texts: "pd.Series[str]", names: pd.Index) -> "pd.Series[str]":
+    """Texts that have lost their case, as Enrichr's `C1ORF112`, in that of the one name that fits.
+
+    `Sox2` has not lost it, and is another species' gene. Nor has a heading `set` among capitals.
+    """
+    folded = names.str.lower()
+    spelling = pd.Series(names, folded)[~folded.duplicated(keep=False)]
+    lost = max(texts.str.isupper(), texts.str.islower(), key=np.count_nonzero)
+    return texts.mask(lost, texts.str.lower().map(spelling)).fillna(texts)
 
 
 def _check_ids(rows: pd.DataFrame, given: LabelFile, file: str, genes: pd.DataFrame) -> None:

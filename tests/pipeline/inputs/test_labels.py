@@ -10,7 +10,7 @@ from statsmodels.stats.multitest import multipletests
 
 from promotree import InputError, Study
 from promotree.pipeline.inputs.check import check_inputs
-from promotree.pipeline.readers.genes.label_files import read_labelled_bed
+from promotree.pipeline.readers.genes.labelled_bed import read_labelled_bed
 from promotree.pipeline.results.enrichment import enrichment_table
 from promotree.pipeline.store.store import Store
 from tests.studies import write_rows, write_study
@@ -105,6 +105,9 @@ def test_a_fourth_column_holds_labels_or_else_names_or_counts(word, gap, labels,
         "\n".join(NAMES[:20]),
         "\ufeffMy genes, May 2020\r\n\r\ngene\r\n" + "\r\n".join(NAMES[:20]),
         ", ".join(NAMES[:20]),
+        "My genes\n" + ", ".join(NAMES[:20]),
+        "\n".join(NAMES[:20]).lower(),
+        "sym99\n" + "\n".join(NAMES[:20]),
         "\n".join(f"{gene}.7" for gene in GENES[:20]),
         "#Source: x\n" + "\n".join(f"{name} \tNM_{n}" for n, name in enumerate(NAMES[:20])),
         '"","x"\n' + "\n".join(f'"{n}","{name}"' for n, name in enumerate(NAMES[:20])),
@@ -123,6 +126,7 @@ def test_gene_sets(load, name):
         ["twice", "R-2", *(f"{name},1.0" for name in NAMES[10:16]), ""],
         ["SYM7", "", *GENES[40:50]],
         ["twice", "R-3", *NAMES[:2]],
+        ["quote", '"5 prime', *NAMES[:3]],
     ]
     inputs = load({name: "".join("\t".join(row) + "\n" for row in rows)})
     assert carriers(inputs) == {
@@ -130,14 +134,22 @@ def test_gene_sets(load, name):
         "twice (R-2)": list(range(10, 16)),
         "SYM7": list(range(40, 50)),
         "twice (R-3)": [0, 1],
+        "quote": [0, 1, 2],
     }
-    assert inputs.notes[-1].describe() == "4 sets; 30 of 31 ids name a gene; 30 genes joined"
+    assert inputs.notes[-1].describe() == "5 sets; 30 of 31 ids name a gene; 30 genes joined"
 
 
-def test_ids_go_through_the_study_s_map(load, tmp_path):
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [[n] for n in range(100, 110)],
+        [[150 + n, NAMES[n], *range(200 + n, 260, 10)] for n in range(10)],
+    ],
+)
+def test_ids_go_through_the_study_s_map_but_other_numbers_do_not(load, tmp_path, rows):
     write_rows(tmp_path / "map.tsv", [("entrez", "gene"), *enumerate(GENES, 100)])
     id_maps = [{"path": "map.tsv", "source": "entrez", "target": "gene"}]
-    inputs = load({"list.txt": [[n] for n in range(100, 110)]}, id_maps=id_maps)
+    inputs = load({"list.txt": rows}, id_maps=id_maps)
     assert carriers(inputs) == {"": list(range(10))}
 
 
@@ -160,6 +172,13 @@ def test_a_file_is_read_once_and_its_checksum_is_noted(load, files, tmp_path):
         ({"a.txt": "\n".join(NAMES[:4])}, {}, "labels 4 of 300 genes"),
         ({"a.txt": "\n".join(NAMES)}, {}, "labels 300 of 300 genes"),
         ({"a.txt": "\n".join(NAMES[:9])}, {"within": 5}, "holds genes, not intervals"),
+        (
+            {"a.txt": [[NAMES[n] * (n < 6), NAMES[50 + n]] for n in range(20)]},
+            {},
+            "columns 1 and 2",
+        ),
+        ({"a.gmx": [NAMES[n:160:20] for n in range(20)]}, {}, "several rows and columns"),
+        ({"a.txt": [(585, *row) for row in at_genes(range(9))]}, {}, "is no BED file"),
         ({"a.txt": "# none\n"}, {}, "is empty"),
         ({"a.txt": None}, {}, "a.txt"),
         ({"a.bed": [("2L", 5, 9)]}, {}, r"none of its chromosomes \(2L\)"),
