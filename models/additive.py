@@ -154,7 +154,7 @@ class _Fit:
             inverse = _inverse(products + self.penalty())
             self.weights = inverse @ moments
             error = y @ y - self.weights @ (2 * moments - products @ self.weights)
-            self._smooth(inverse, max(error, 0) + TINY)
+            self._smooth(inverse, max(float(error), 0) + TINY)
 
     def add_floor(self) -> Floor | None:
         """Fit the curves and a floor together by Gauss-Newton, and keep that if the BIC falls."""

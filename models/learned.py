@@ -151,7 +151,7 @@ class _Resampled(Sequence[Shape | None]):
     def __getitem__(self, number: int) -> Shape | None:  # type: ignore[override]
         if number not in self._grown:
             grower = replace(self.growers[number], gains={})
-            lead = self._beyond and grower.lead(self._beyond)
+            lead = grower.lead(self._beyond) if self._beyond else None
             self._grown[number] = grower.grow(self._leaves, lead)
         return self._grown[number]
 
