@@ -28,7 +28,12 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 StudyFile = Annotated[str, typer.Argument(metavar="STUDY", help="The study's YAML file.")]
 Out = Annotated[str, typer.Option(metavar="DIR", help="The folder for results; may be s3://.")]
 StorePath = Annotated[
-    str | None, typer.Option(metavar="PATH", help="The track store.", show_default="inside --out")
+    str | None,
+    typer.Option(
+        metavar="PATH",
+        help="Where tracks are kept, to be read only once.",
+        show_default="inside --out",
+    ),
 ]
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Use the Dask cluster at this address.")
@@ -80,7 +85,10 @@ def demo(out: Out = "promotree-demo", workers: Workers = None) -> None:
 @app.command()
 def example(
     name: Annotated[
-        str, typer.Argument(help="budden2015-k562, budden2015-tier1, budden2014 or encode-peaks.")
+        str,
+        typer.Argument(
+            metavar="NAME", help="encode-peaks, budden2015-k562, budden2015-tier1 or budden2014."
+        ),
     ],
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write the study.")],
     data: Annotated[
@@ -146,7 +154,9 @@ def run(
 
 @app.command()
 def predict(
-    model: Annotated[str, typer.Argument(help="A run's atlas.json or models/CELL_LINE.json.")],
+    model: Annotated[
+        str, typer.Argument(metavar="MODEL", help="A run's atlas.json or models/CELL_LINE.json.")
+    ],
     study: StudyFile,
     out: Out,
     store: StorePath = None,
@@ -166,8 +176,8 @@ def predict(
 
 @app.command()
 def explain(
-    results: Annotated[str, typer.Argument(help="The --out of a run, or of predict.")],
-    gene: Annotated[str, typer.Argument(help="Its id or name, in any case.")],
+    results: Annotated[str, typer.Argument(metavar="RESULTS", help="The --out of run or predict.")],
+    gene: Annotated[str, typer.Argument(metavar="GENE", help="Its id or name, in any case.")],
     line: Annotated[
         str | None, typer.Option(metavar="NAME", help="Show only this line or contrast.")
     ] = None,

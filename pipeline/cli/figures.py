@@ -1,6 +1,6 @@
 """`promotree figures`."""
 
-import posixpath
+from posixpath import commonprefix, dirname
 from typing import Annotated
 
 import typer
@@ -12,7 +12,7 @@ def figures(
     results: Annotated[str, typer.Argument(metavar="RESULTS", help="A run's --out.")],
     names: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[FIGURE]...", help="Such as tree.", show_default="all"),
+        typer.Argument(metavar="[FIGURE]...", help="Such as tree or curves.", show_default="all"),
     ] = None,
     cell_line: Annotated[
         list[str] | None,
@@ -28,7 +28,7 @@ def figures(
     ] = None,
 ) -> None:
     """Draw a run's figures as PDF and PNG, at journal column widths. Fits nothing again."""
-    from promotree.pipeline.report.figures.files import FOLDER, write_figures
+    from promotree.pipeline.report.figures.files import write_figures
     from promotree.pipeline.results.saved import SavedResults
 
     written = write_figures(
@@ -39,4 +39,4 @@ def figures(
         cell_lines=cell_line or (),
         dpi=dpi,
     )
-    print(f"Wrote {count(len(written), 'file')} in {out or posixpath.join(results, FOLDER)}.")
+    print(f"Wrote {count(len(written), 'file')} in {dirname(commonprefix(written))}.")

@@ -12,6 +12,7 @@ from promotree.pipeline.inputs.provenance import FileNote
 from promotree.pipeline.io.wording import count, number
 from promotree.pipeline.report.text import outlier_words, together
 from promotree.pipeline.report.text.effects import answer, study_answer
+from promotree.pipeline.report.text.enrichment_words import surest
 from promotree.pipeline.report.text.prose import verdict
 from promotree.pipeline.report.text.tss_words import tss_sentences
 from promotree.pipeline.report.text.words import plain
@@ -34,8 +35,9 @@ def check_summary(inputs: Inputs, *, sound: bool) -> Iterator[str]:
     if not sound:
         return
     assembly = f" on {inputs.reference.assembly}" if inputs.reference.assembly else ""
-    left_out = f"; {len(inputs.left_out):,} more are left out" if len(inputs.left_out) else ""
-    yield f"\n{count(len(inputs.genes), 'gene')}{assembly}{left_out}."
+    yield f"\n{count(len(inputs.genes), 'gene')}{assembly}."
+    if len(reasons := inputs.left_out):
+        yield f"Left out: {len(reasons):,} more. The commonest reason is: {reasons.mode()[0]}."
     if inputs.starts is not None:
         lines = count(len(inputs.tss_marks), "cell line")
         yield f"They have {len(inputs.starts):,} TSSs, among which marks choose in {lines}."
@@ -72,7 +74,8 @@ def _file_lines(notes: Sequence[FileNote], study: str) -> Iterator[str]:
 
 
 def _file_line(note: FileNote, folder: str) -> str:
-    format = "" if note.summary.startswith(note.format) else f"{note.format}: "
+    named = note.summary.lower().replace(" ", "").startswith(note.format)
+    format = "" if named else f"{note.format}: "
     return f"{note.path.removeprefix(folder)}: {format}{note.describe()}"
 
 
@@ -82,10 +85,7 @@ def run_summary(results: SavedResults) -> Iterator[str]:
     if run.settings.simulated:
         yield "These results come from simulated data."
     if run.fitted:
-        yield from (f"! {warning}" for warning in together.quality_warnings(results))
-        if len(results.cell_lines) > 1:
-            yield study_answer(results)
-        yield from map(plain, together.findings(results))
+        yield from _before_the_lines(results)
     for place, line in enumerate(results.cell_lines):
         if place < TREES_SHOWN:
             yield from _line_summary(results, line)
@@ -107,6 +107,15 @@ def run_summary(results: SavedResults) -> Iterator[str]:
         yield f"\nRead {count(len(read), 'track')}; {len(tracks - read):,} came from the store."
     first = {"run": "report.html", "score": "scores.zarr", "predict": "predictions.tsv"}
     yield f"Results are in {results.folder.location}; start with {first[run.command]}."
+
+
+def _before_the_lines(results: SavedResults) -> Iterator[str]:
+    yield from (f"! {warning}" for warning in together.quality_warnings(results))
+    if results.record.contrasts:
+        yield "First comes the level of expression in each line. The contrasts are at the end.\n"
+    if len(results.cell_lines) > 1:
+        yield study_answer(results)
+    yield from map(plain, together.findings(results))
 
 
 def _after_the_lines(results: SavedResults) -> Iterator[str]:
@@ -138,9 +147,17 @@ def _line_summary(results: SavedResults, line: str) -> Iterator[str]:
         yield f"    {label}{', '.join(figures)}"
     if accuracy["adj_r2_on"][0] == "replicate":
         yield f"  Adj. R2 of the linear model on the test replicate: {accuracy['adj_r2'][0]:.3f}"
+    yield from _richest(results, line, nodes["node"][nodes["leaf"]].tolist())
     if flagged := results.record.unmarked.get(line):
         genes = count(flagged, "well expressed gene")
         yield f"  No promoter mark was found for {genes}; see `flags` in genes.tsv."
+
+
+def _richest(results: SavedResults, line: str, classes: list[str]) -> Iterator[str]:
+    if len(tests := results.table("enrichment", line)):
+        yield "  Most surely rich in, with the odds ratio (enrichment.tsv has the rest):"
+        for name, rich, _ in surest(tests, classes):
+            yield plain(f"    {name}: {', '.join(rich) or 'nothing'}")
 
 
 def _branches(nodes: pd.DataFrame, parent: str, indent: str, bivalent: list[str]) -> Iterator[str]:

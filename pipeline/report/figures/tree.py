@@ -45,7 +45,7 @@ TIGHT = 0.98
 _PITCH = 0.68
 _BOLD = 1.15
 _KINDS = {
-    "conditional": "Conditional: that feature's slope if yes, minus its slope if no.",
+    "conditional": "Conditional: that feature's slope if yes minus if no, beyond any curve.",
     "curve": "Curve: no effect is shown to differ across the split.",
 }
 _STROKE: Style = {"color": GREY, "linewidth": 0.8, "zorder": 0}

@@ -41,7 +41,7 @@ def details(view: ContrastView) -> list[str]:
 def _baselines(view: ContrastView) -> Iterator[str]:
     state, tree = view.models["state"], view.models["tree"]
     if state["r2_low"] > 0:
-        yield f"The state alone, without any change, predicts {percent(state['r2'])}."
+        yield f"The state alone (each mark's mean level) predicts {percent(state['r2'])}."
     gains = "gains" if tree["verdict"] == "gain" else "shows no gain"
     yield f"The tree {gains} over {RIVALS[tree['baseline']]} ({words.signed(tree['gain'])} in R²)."
 
@@ -50,7 +50,8 @@ def _marks(view: ContrastView) -> Iterator[str]:
     marks = view.tables["contrast_marks"]
     top = marks.nlargest(1, "part").iloc[0]
     if len(marks) > 1 and top["part"] > 0:
-        yield f"{top['mark']} has the largest part in the tree, {percent(top['part'])}."
+        part = percent(top["part"])
+        yield f"{top['mark']} has the largest part in the tree: {part} of the variance."
 
 
 def _where(view: ContrastView) -> Iterator[str]:

@@ -150,9 +150,10 @@ def study_answer(results: SavedResults) -> str:
     if Case.ADD_UP in cases:
         sentences.append(f"The marks simply add up in {where[Case.ADD_UP]}, as far as genes show.")
     if Case.NEARLY_ADD_UP in cases:
-        sentences.append(
-            f"The marks nearly add up, with no conditional split, in {where[Case.NEARLY_ADD_UP]}."
-        )
+        marks, there = "The marks", where[Case.NEARLY_ADD_UP]
+        if Case.ADD_UP in cases:
+            marks, there = "They", f"{cases[Case.NEARLY_ADD_UP]:,} more"
+        sentences.append(f"{marks} nearly add up, with no conditional split, in {there}.")
     if Case.OPEN in cases:
         sentences.append(f"In {where[Case.OPEN]}, no conditional split was found.")
     return " ".join(sentences)

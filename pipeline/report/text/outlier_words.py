@@ -43,11 +43,13 @@ def finding(results: SavedResults, line: str | None = None) -> str:
     )
     if line or rows["scope"].isna().all():
         return f"{opening}{':' if len(rows) <= NAMED else ', most of all'} {_named(rows)}."
-    parts = (
+    parts = [
         f"{len(own):,} {where} ({'led by ' * (len(own) > NAMED)}{_named(own)})"
         for scope, where in SCOPES.items()
         if len(own := rows[rows["scope"] == scope])
-    )
+    ]
+    if alone := rows["scope"].isna().sum():
+        parts.append(f"{alone:,} with no other line to compare")
     return f"{opening}: {listing(parts)}."
 
 

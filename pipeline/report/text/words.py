@@ -69,7 +69,7 @@ def rule(text: str) -> str:
 
 def plain(text: str) -> str:
     """A sentence without the signs that a terminal may lack."""
-    signs = {"²": "2", MINUS: "-", ABSENT: "-", "\N{LESS-THAN OR EQUAL TO}": "<="}
+    signs = {"²": "2", MINUS: "-", ABSENT: "-", "\N{LESS-THAN OR EQUAL TO}": "<=", "∞": "inf"}
     return text.translate(str.maketrans(signs))
 
 
@@ -77,7 +77,9 @@ def share_of(some: int, every: int) -> str:
     """`both`, `all 3`, `1 of the 3` or `none of the 3`."""
     if some == every:
         return "both" if every == 2 else f"all {every:,}"
-    return f"{some:,} of the {every:,}" if some else f"none of the {every:,}"
+    if some:
+        return f"{some:,} of the {every:,}"
+    return f"{'neither' if every == 2 else 'none'} of the {every:,}"
 
 
 def listing(items: Iterable[str], most: int = 40) -> str:

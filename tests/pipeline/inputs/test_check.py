@@ -151,7 +151,7 @@ def test_the_command_lists_every_problem_with_status_2(folder):
         for text in ("6 problems", "windw", "mean", "H3K4me4", "absent.bw", "cut.bw", "symbols.tsv")
     )
     assert "Traceback" not in done.stderr
-    assert "mark.bw: bigwig" in done.stdout
+    assert "mark.bw: bigWig of 1 chromosome" in done.stdout
 
 
 def test_the_command_gives_a_line_a_file_with_the_genes_joined_and_chromosomes_absent(folder):
@@ -171,6 +171,13 @@ def test_the_command_gives_a_line_a_file_with_the_genes_joined_and_chromosomes_a
         assert "; 35 genes joined; absent: chr2, chrY" in files[name]
     assert "it has CM000664.2" in files["! odd.broadPeak"]
     assert "L: expression from H3K4me3, X." in lines
+
+
+def test_the_command_says_why_genes_are_left_out(folder):
+    write_gtf(folder / "genes.gtf", [*GENES, ("Y", "chrY", 5, 50, "+")])
+    study = write_study(folder, SOUND, genes="genes.gtf", exclude_chromosomes=["chrY"])
+    told = "Left out: 1 more. The commonest reason is: on excluded chromosome chrY."
+    assert told in command("check", study).stdout
 
 
 def test_a_folder_of_several_files_is_named_once(folder):

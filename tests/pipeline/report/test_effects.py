@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from promotree import Results, plot
 from promotree.pipeline.cli.summary import run_summary
+from promotree.pipeline.report.text import outlier_words
 from promotree.pipeline.report.text.effects import answer, marks_finding, study_answer
 from tests.pipeline.report.pages import Page, number
 
@@ -46,6 +47,23 @@ def test_the_page_and_the_summary_lead_with_the_strongest_conditional_split(demo
     for text in (opening, " ".join(printed)):
         assert text.index(headline) < text.index(size) < text.index(interval)
     assert "".join(printed).isascii()
+
+
+def test_the_summary_says_what_the_classes_are_rich_in_only_if_asked(awkward_results, demo_results):
+    rows = awkward_results.table("enrichment", awkward_results.cell_lines[0])
+    [name] = rows.query("label == 'responsive' and odds_ratio > 1")["class"]
+    assert f"    {name}: sets: responsive (" in "\n".join(run_summary(awkward_results))
+    assert "rich in" not in "\n".join(run_summary(demo_results))
+
+
+def test_the_outliers_of_each_scope_add_up_to_all(edited):
+    results = edited()
+    rows = pd.DataFrame({"gene_id": [*"abc"], "cell_line": LINE, "scope": ["one", None, None]})
+    path = Path(results.folder.location, "outliers.tsv")
+    rows.reindex(columns=pd.read_csv(path, sep="\t").columns).to_csv(path, sep="\t", index=False)
+    told = outlier_words.finding(results)
+    assert told.startswith("3 genes")
+    assert told.endswith("1 in one line (a) and 2 with no other line to compare.")
 
 
 CURVES = {"kind": ["curve", "curve", None, None, None]}

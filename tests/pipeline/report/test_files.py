@@ -29,7 +29,7 @@ def old(tmp_path):
 
 def test_the_command_writes_pdf_and_png_at_a_journal_s_widths(k562_results, tmp_path):
     done = command("figures", k562_results.folder.location, "tree", "rules", "--out", tmp_path)
-    assert done.stdout == f"Wrote 4 files in {tmp_path}.\n", done.stderr
+    assert done.stdout == f"Wrote 4 files in {tmp_path}/cell_lines/K562.\n", done.stderr
     for name, millimetres in (("tree", 183), ("rules", 89)):
         pdf, png = (tmp_path / f"cell_lines/K562/{name}.{end}" for end in ("pdf", "png"))
         assert fonts(pdf) == {b"CIDFontType2"}

@@ -87,7 +87,7 @@ def test_a_class_is_called_bivalent_only_where_the_table_says_so(study, request)
     [
         ((0.7, 0.7), "in both transfers."),
         ((0.7, 0.4), "in 1 of the 2 transfers (by correlation, in both)."),
-        ((-3, 0.1), "in none of the 2 transfers (by correlation, in both)."),
+        ((-3, 0.1), "in neither of the 2 transfers (by correlation, in both)."),
     ],
 )
 def test_it_is_said_when_the_baseline_wins(baseline, told):
