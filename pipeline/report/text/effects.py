@@ -82,8 +82,8 @@ def _difference(split: Row, nodes: pd.DataFrame) -> str:
     other = "otherwise" if pd.isna(split["threshold"]) or OR_MISSING in low else "below that"
     return (
         f"{among}{'the' if among else 'The'} slope of {split['differs']} is {size} "
-        f"{'higher' if split['difference'] > 0 else 'lower'} where {high} than {other} "
-        f"(95% interval {least} to {greatest}); "
+        f"{'higher' if split['difference'] > 0 else 'lower'} where {high} than {other}, "
+        f"beyond what curves and a floor explain (95% interval {least} to {greatest}); "
         f"the split's differing slopes add {fixed(split['conditional_gain'])} to held-out R²."
     )
 
