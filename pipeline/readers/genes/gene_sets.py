@@ -34,6 +34,7 @@ def read_gene_sets(path: Path, identify: Identify) -> pd.DataFrame:
     rows = _rows(path)
     cells = _cells(rows, identify)
     if re.search(r"\.gmt(\.txt)?(\.gz)?$", path.name, re.I) or _has_sets(cells, rows, path):
+        _check_descriptions(cells, rows, path)
         cells = cells[cells["column"] >= 2]
         names = _set_names(rows, cells["row"].unique().tolist(), path)
         members = cells.assign(label=cells["row"].astype("category").map(names))
@@ -83,6 +84,14 @@ def _has_sets(cells: pd.DataFrame, rows: list[list[str]], path: Path) -> bool:
     if 2 * found.get(1, 0) > (cells["column"] == 1).sum():
         raise InputError("has genes in several rows and columns", path, remedy=_ONE_SET)
     return True
+
+
+def _check_descriptions(cells: pd.DataFrame, rows: list[list[str]], path: Path) -> None:
+    """A gene in the second column is a description only if the set is named after it."""
+    seconds = (rows[at][:2] for at in cells["row"][(cells["column"] == 1) & cells["word"]])
+    if 2 * sum(gene.upper() not in name.upper() for name, gene in seconds) > len(rows):
+        remedy = "Put a description, or an empty cell, between each set's name and its first gene"
+        raise InputError("its second column names genes", path, remedy=remedy)
 
 
 def _gene_column(cells: pd.DataFrame, path: Path) -> int:

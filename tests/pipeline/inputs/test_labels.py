@@ -235,3 +235,10 @@ def test_random_sets_give_no_findings_and_a_large_file_few_rows(load):
     tables = [enrichment_table(classes, None, labels) for classes in shuffled]
     assert sum((table["q_value"] < 0.05).any() for table in tables) <= 2
     assert all(table["class"].nunique() == 3 for table in tables)
+
+
+def test_sets_without_descriptions_are_refused_and_lose_no_gene(load):
+    sets = [(f"{NAMES[n]}_targets", NAMES[n], *NAMES[n + 1 : n + 9]) for n in (0, 20, 40)]
+    assert carriers(load({"sets.gmt": sets}))["SYM0_targets"] == list(range(1, 9))
+    with pytest.raises(InputError, match="second column names genes"):
+        load({"sets.gmt": [(f"set{n}", *genes) for n, (_, *genes) in enumerate(sets)]})
