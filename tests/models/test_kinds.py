@@ -4,6 +4,8 @@ import statsmodels.api as sm
 from scipy.special import expit
 from scipy.stats import norm
 
+from benchmarks.calibration import conditional_pairs
+from benchmarks.simulated_genes import simulate
 from promotree.models.additive import AdditiveModel
 from promotree.models.exhaustive import ExhaustiveTree
 from promotree.models.kinds import split_kinds
@@ -59,6 +61,11 @@ def test_a_small_change_of_slope_is_found_among_curves_that_could_take_every_lea
     kinds = split_kinds(tree, X, y, groups=GROUPS)
     assert (tree.tree_.split.feature, kinds["all"].feature) == (0, 1)
     assert [kind.conditional for kind in kinds.values()] == [True, False]
+
+
+def test_a_change_of_slope_that_a_floor_half_hides_is_found():
+    genes = simulate("floor", 6, planted=0.01)
+    assert (genes.switch, genes.differs) in conditional_pairs(genes)
 
 
 def test_a_difference_in_a_nearly_silent_class_is_told_in_expression_not_magnified_by_the_floor():
