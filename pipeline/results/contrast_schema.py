@@ -90,7 +90,7 @@ CONTRAST_TABLES: Mapping[str, Table] = {
         Field("stability", NUMBER, "The mean over its genes"),
         Field("split", TEXT, "A feature's `:state` or `:change`", optional=True),
         *_like_a_line("threshold", NUMBER, interval=True),
-        *_like_a_line("percentile recurs", NUMBER),
+        *_like_a_line("percentile recurs slope_below slope_above", NUMBER),
         *_like_a_line("kind differs stand_ins", TEXT),
         *_like_a_line("conditional_gain difference", NUMBER, interval=True),
         *_like_a_line("condition", TEXT),

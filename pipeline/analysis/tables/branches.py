@@ -121,6 +121,11 @@ def _split_columns(node: Node, fitted: Fitted, evidence: Evidence) -> dict[str, 
     if kind.conditional and kind.feature is not None:
         columns |= {
             "differs": features[kind.feature],
+            **{
+                f"slope_{name}": side.equation.coef[kind.feature]
+                for name, side in (("below", node.low), ("above", node.high))
+                if side and kind.feature in side.predictors
+            },
             **with_interval("difference", kind.difference),
         }
     if node.split.on_missing:

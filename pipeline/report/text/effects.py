@@ -80,10 +80,14 @@ def _difference(split: Row, nodes: pd.DataFrame) -> str:
     ends = sorted(abs(split[f"difference_{end}"]) for end in ("low", "high"))
     size, least, greatest = map(words.slope, (abs(split["difference"]), *ends))
     other = "otherwise" if pd.isna(split["threshold"]) or OR_MISSING in low else "below that"
+    slopes = f"differs where {high}"
+    if pd.notna(split["slope_below"]):  # which a named tree lacks for a feature that it has dropped
+        below, above = (words.slope(split[f"slope_{side}"], "+") for side in ("below", "above"))
+        slopes = f"is {above} where {high}, and {below} {other}"
     return (
-        f"{among}{'the' if among else 'The'} slope of {split['differs']} is {size} "
-        f"{'higher' if split['difference'] > 0 else 'lower'} where {high} than {other}, "
-        f"beyond what curves and a floor explain (95% interval {least} to {greatest}); "
+        f"{among}{'the' if among else 'The'} slope of {split['differs']} {slopes}. "
+        f"Beyond what curves and a floor explain, it is {size} "
+        f"{'higher' if split['difference'] > 0 else 'lower'} (95% interval {least} to {greatest}); "
         f"the split's differing slopes add {fixed(split['conditional_gain'])} to held-out R²."
     )
 

@@ -38,7 +38,8 @@ def edited(demo_results, tmp_path):
 def test_the_page_and_the_summary_lead_with_the_strongest_conditional_split(demo_results):
     split = demo_results.table("nodes", LINE).set_index("node").loc["MMFS-"]
     headline = "The effect of H3K27me3 depends on H2A.Z."
-    size = f"the slope of H3K27me3 is {split['difference']:.2f} higher where H2A.Z >"
+    assert [split["slope_below"], split["slope_above"]] == pytest.approx([-0.8, -0.1], abs=0.05)
+    size = f"\N{MINUS SIGN}{-split['slope_below']:.2f} below that. Beyond what curves and a floor"
     interval = f"(95% interval {split['difference_low']:.2f} to {split['difference_high']:.2f})"
     sections, printed = Page.of(demo_results).sections, list(run_summary(demo_results))
     opening = sections["findings"] + sections["line-1"]
