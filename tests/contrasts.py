@@ -27,6 +27,7 @@ def assert_mirrored(forward, backward):
     )
     turned = other["split"].str.endswith(":change", na=False) & other["threshold"].notna()
     mirror = {"percentile": 100 - other["percentile"]}
+    mirror |= {"slope_below": other["slope_above"], "slope_above": other["slope_below"]}
     for name in ("threshold", "difference"):
         ends = {name: name, f"{name}_low": f"{name}_high", f"{name}_high": f"{name}_low"}
         mirror |= {end: -other[opposite] for end, opposite in ends.items()}

@@ -39,7 +39,7 @@ def test_the_page_and_the_summary_lead_with_the_strongest_conditional_split(demo
     split = demo_results.table("nodes", LINE).set_index("node").loc["MMFS-"]
     headline = "The effect of H3K27me3 depends on H2A.Z."
     assert [split["slope_below"], split["slope_above"]] == pytest.approx([-0.8, -0.1], abs=0.05)
-    size = f"\N{MINUS SIGN}{-split['slope_below']:.2f} below that. Beyond what curves and a floor"
+    size = f"{-split['slope_below']:.2f} below that. Beyond what curves and a floor"
     interval = f"(95% interval {split['difference_low']:.2f} to {split['difference_high']:.2f})"
     sections, printed = Page.of(demo_results).sections, list(run_summary(demo_results))
     opening = sections["findings"] + sections["line-1"]
@@ -96,7 +96,8 @@ def test_a_curve_and_a_split_that_seldom_recurs_are_said_to_be_so(edited):
     kinds, recurs = ["conditional", "curve", None, None, None], [1, 0.25, *[np.nan] * 3]
     found = answer(edited(nodes={"kind": kinds, "recurs": recurs}), LINE)
     assert found.headline == "The effect of H3K9me3 depends on MMFS."
-    assert " lower where MMFS > " in found.details[0]
+    assert " where MMFS > " in found.details[0]
+    assert " lower (95% interval " in found.details[0]
     assert found.details[-2].startswith("The other split on H2A.Z may just follow a curve")
     assert found.details[-1].startswith("The split on H2A.Z recurs in 25%")
 
