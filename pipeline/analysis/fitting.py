@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
+# SciPy looks into dask.array once it is among the modules. A worker that imported it for one task
+# while another was fitting would be caught halfway, so it comes in before any fit.
+import dask.array  # noqa: F401
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
