@@ -1,7 +1,6 @@
 import os
 from pathlib import Path
 
-import dask
 import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
@@ -50,8 +49,7 @@ def data():
 @pytest.fixture(scope="session")
 def client():
     """A real cluster of two worker processes on loopback."""
-    # Tests that want it pass it on; the others must not find it as Dask's default.
-    with connect(workers=2) as client, dask.config.set(scheduler="synchronous"):
+    with connect(workers=2) as client:
         yield client
 
 

@@ -96,7 +96,7 @@ def _in_turn(
 def _await(tasks: Sequence["Future[Any]"], advance: Callable[[float], None]) -> LineResult:
     last, *steps = tasks
     share = 1 / 2 ** len(steps).bit_length()  # powers of two add up to exactly 1
-    for _ in as_completed(steps):
+    for _ in as_completed(steps, last.client.loop):
         advance(share)
     result: LineResult = last.result()
     advance(1 - share * len(steps))

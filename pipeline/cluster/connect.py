@@ -91,7 +91,7 @@ def _started(name: str | None, workers: int | None) -> Iterator[Client]:
 @contextmanager
 def _joined(cluster: str | Cluster, workers: int, seconds: float, remedy: str) -> Iterator[Client]:
     try:
-        client = Client(cluster)
+        client = Client(cluster, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         cause = f"the scheduler at {cluster} cannot be reached ({error.__cause__ or error})"
         raise InputError(cause, remedy=_TLS if "tls://" in str(cluster) else _PLAIN) from None

@@ -71,4 +71,4 @@ def _start(stack: ExitStack, host: Popen[bytes], count: int) -> Client:
     assert host.stdin
     with suppress(BrokenPipeError):  # The caller tells of a host that has died.
         host.stdin.write(pickle.dumps((count, dask.config.config, private | worker)))
-    return stack.enter_context(closing(Client(cluster)))
+    return stack.enter_context(closing(Client(cluster, set_as_default=False)))

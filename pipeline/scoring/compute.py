@@ -55,7 +55,7 @@ def _compute(plan: ScorePlan, workers: Workers) -> set[Source]:
     keys = [*tracks, *(task.key for task in graph.work())]
     advance = workers.bar(f"Scoring {count(len(tracks), 'track')}", len(keys))
     read, problems = set(), Problems()
-    for future in as_completed(client.get(graph.nodes, keys, sync=False)):
+    for future in as_completed(client.get(graph.nodes, keys, sync=False), client.loop):
         with problems.catch():
             if (outcome := future.result()) and outcome.read:
                 read.add(tracks[future.key])

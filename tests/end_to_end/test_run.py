@@ -10,6 +10,7 @@ import pyBigWig
 import pytest
 import statsmodels.api as sm
 import xarray as xr
+from distributed import Client
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import r2_score, roc_auc_score
 
@@ -37,6 +38,13 @@ def demo(demo_results):
     X = scores["score"].sel(replicate="1", feature=features).to_pandas().T
     genes = demo_results.table("genes", LINE).set_index("gene_id")
     return X, genes.assign(chrom=scores["chrom"].to_series())
+
+
+def test_a_run_waits_on_its_own_client_and_not_on_dasks_default(tmp_path, client):
+    study = promotree.simulate_study(tmp_path / "in", cell_lines=1, genes=300)
+    study.write_text(study.read_text() + "folds: 2\ncompare: []\n")
+    with Client(client.scheduler.address, security=client.security):
+        assert promotree.run(study, tmp_path / "out", client=client).cell_lines == [LINE]
 
 
 def test_the_demo_recovers_the_planted_classes(demo_results):

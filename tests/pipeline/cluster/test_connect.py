@@ -13,7 +13,7 @@ import numpy as np
 import psutil
 import pytest
 import threadpoolctl
-from distributed import Client, LocalCluster, Security, comm
+from distributed import Client, LocalCluster, Security, comm, default_client
 
 from promotree.pipeline.cluster import credentials, local
 from promotree.pipeline.cluster.connect import WAIT_VARIABLE, connect
@@ -125,6 +125,8 @@ def test_a_cluster_that_cannot_be_had_is_explained(arguments, message):
         connect(**arguments),
     ):
         pass
+    with pytest.raises(ValueError, match="No clients found"):
+        default_client()
 
 
 def test_a_scheduler_without_workers_is_explained(processes, monkeypatch):
