@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -27,6 +28,11 @@ class Regions:
             opens = np.r_[True, start[1:] > end[:-1]]
             spans[str(chrom)] = start[opens], end[np.r_[opens[1:], True]]
         return cls(spans)
+
+    @cached_property
+    def bases(self) -> int:
+        """How many they hold."""
+        return sum(int((end - start).sum()) for start, end in self.spans.values())
 
     def overlaps(self, chrom: str, start: Positions, end: Positions) -> NDArray[np.bool_]:
         """Which of the intervals, in any order, share a base with a region of the chromosome."""

@@ -12,7 +12,6 @@ from promotree.pipeline.cluster.workers import Workers
 from promotree.pipeline.errors import redact
 from promotree.pipeline.inputs.check import Inputs
 from promotree.pipeline.io.folder import Folder
-from promotree.pipeline.results.enrichment import enrichment_table
 from promotree.pipeline.results.output import Output
 from promotree.pipeline.results.record import RUN, RunRecord
 from promotree.pipeline.results.saved import SCORES, SavedResults, open_scores
@@ -51,6 +50,8 @@ class Draft:
 
     def enrichment(self, line: str, classes: "pd.Series[str]") -> pd.DataFrame:
         """Categorical classes against the files of `annotate`, at a cell line's TSSs."""
+        from promotree.pipeline.results.enrichment import enrichment_table  # SciPy loads slowly
+
         genes = self.inputs.genes
         tss = self.scores["tss_used"].sel(cell_line=line).values if "tss" in genes else None
         return enrichment_table(classes.reindex(genes.index), tss, self.inputs.labels)

@@ -3,8 +3,10 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 from typing import NamedTuple, TypeVar
+
+import numpy as np
 
 from promotree.pipeline.errors import InputError, redact
 from promotree.pipeline.genome.assembly import Reference
@@ -13,8 +15,9 @@ from promotree.pipeline.genome.regions import Regions
 from promotree.pipeline.genome.tracks import Prior, ReadOptions, Rows, Track
 from promotree.pipeline.io import files
 from promotree.pipeline.readers.formats import describe, read_track
+from promotree.pipeline.scoring.ranges import Floats
 from promotree.pipeline.store.parts import DamagedError
-from promotree.pipeline.store.records import StoredTrack
+from promotree.pipeline.store.records import Part, StoredTrack
 from promotree.pipeline.store.sources import Source
 from promotree.pipeline.store.store import Store
 
@@ -26,21 +29,61 @@ class Ingested(NamedTuple):
 
     track: StoredTrack
     read: bool
+    excerpt: tuple[Part, ...] = ()
+    """The parts that were written of its excerpt."""
+    scores: Mapping[str, Floats] = {}
+    """By job, what was scored as it was read, (genes, scorings)."""
+
+
+class Keep(NamedTuple):
+    """Where a track is stored."""
+
+    whole: Regions
+    near: Regions | None = None
+    """Where it is stored once more, as an excerpt, so that a window need not read the whole."""
+
+
+class TrackAccess(NamedTuple):
+    """All that it takes to have a source's track."""
+
+    store: Store
+    source: Source
+    keep: Keep
+    reference: Reference
+
+    def use(self, work: Callable[[StoredTrack], T], track: StoredTrack | None = None) -> T:
+        """Do some work on the stored track. If every copy is damaged, the file is read afresh."""
+        copy = Ingested(track, read=False) if track else finish(self, read_part(self))
+        try:
+            return work(copy.track)
+        except DamagedError:
+            if copy.read:
+                raise
+            self.store.forget(self.source, copy.track)
+            return self.use(work)
 
 
 def read_part(
-    store: Store, source: Source, keep: Regions, reference: Reference, part: int, parts: int
+    access: TrackAccess,
+    part: int = 0,
+    parts: int = 1,
+    watch: Callable[[Track, str, Rows], None] = lambda *_: None,
 ) -> Ingested | InputError | None:
     """Write one of `parts` shares of a track's chromosomes, unless the store has the whole track.
 
-    An error is handed on, not raised, so that `finish` can remove the shares that were written.
+    `watch` sees each chromosome on its way. An error is handed on, not raised, so that `finish` can
+    remove the shares that were written.
     """
+    store, source, (keep, near), reference = access
     if stored := store.find(source, keep):
         return Ingested(stored, read=False)
-    written, past_end = [], {}
+    written, past_end, excerpt = [], {}, []
 
-    def note_end(chrom: str, rows: Rows) -> Rows:
+    def note(chrom: str, rows: Rows) -> Rows:
         past_end.update(reference.past_end(chrom, rows))
+        watch(track, chrom, rows)
+        if near and track.kind != "peaks":  # Those are few, and may overlap.
+            excerpt.append((chrom, _within(rows, near, chrom)))
         return rows
 
     try:
@@ -53,7 +96,9 @@ def read_part(
             placed = lengths or source.genome  # text declares no lengths
             share = shares[part] if placed else reference.beyond_the_ends(shares[part])
             track = read_track(file.path, source.format, source.role, share, options)
-            written.append(store.write(source, track.map(note_end)))
+            written.append(store.write(source, track.map(note)))
+            if excerpt:
+                written.append(store.write(source, replace(track, chromosomes=excerpt)))
             _check_unchanged(source)
     except InputError as error:
         store.discard(source, written)
@@ -66,9 +111,17 @@ def read_part(
         reads=track.reads,
         unmatched=_unmatched(track, lengths, keep),
         past_end=past_end,
-        parts=tuple(written),
+        parts=(written[0],),
     )
-    return Ingested(stored, read=True)
+    return Ingested(stored, read=True, excerpt=tuple(written[1:]))
+
+
+def _within(rows: Rows, regions: Regions, chrom: str) -> Rows:
+    start = rows["start"]
+    if not len(start):
+        return rows
+    kept = regions.sorted_overlaps(chrom, start, rows["end"] if "end" in rows else start + 1)
+    return {name: column.take(kept) for name, column in rows.items()}
 
 
 @contextmanager
@@ -113,14 +166,14 @@ def _check_unchanged(source: Source) -> None:
         raise InputError("the file changed during the run", file.location, remedy="Run again")
 
 
-def finish(
-    store: Store, source: Source, keep: Regions, *outcomes: Ingested | InputError | None
-) -> Ingested:
+def finish(access: TrackAccess, *outcomes: Ingested | InputError | None) -> Ingested:
     """Write a track's completion record, if all its parts were written."""
+    store, source, (keep, near), _ = access
     done = [outcome for outcome in outcomes if isinstance(outcome, Ingested)]
-    parts = tuple(part for track, read in done if read for part in track.parts)
+    parts = tuple(part for one in done if one.read for part in one.track.parts)
+    excerpt = tuple(part for one in done for part in one.excerpt)
     if found := next((outcome for outcome in done if not outcome.read), None):
-        store.discard(source, parts)  # another run finished the same track meanwhile
+        store.discard(source, parts + excerpt)  # another run finished the same track meanwhile
         return found
     errors = [outcome for outcome in outcomes if isinstance(outcome, InputError)]
     if not errors and not any(part.rows for part in parts):
@@ -129,29 +182,13 @@ def finish(
             InputError(cause, source.file.location, remedy="Check that it is the right file")
         )
     if errors:
-        store.discard(source, parts)
+        store.discard(source, parts + excerpt)
         raise errors[0]
     track = done[0].track.model_copy(update={"parts": parts})
+    if near and excerpt and store.find(source, near):
+        store.discard(source, excerpt)
+    elif near and excerpt:
+        store.commit(source, near, track.model_copy(update={"parts": excerpt, "excerpt": True}))
     store.commit(source, keep, track)
-    return Ingested(track, read=True)
-
-
-class TrackAccess(NamedTuple):
-    """All that it takes to have a source's track."""
-
-    store: Store
-    source: Source
-    keep: Regions
-    reference: Reference
-
-    def use(self, work: Callable[[StoredTrack], T], track: StoredTrack | None = None) -> T:
-        """Do some work on the stored track. One that turns out to be damaged is read afresh."""
-        track = track or self._ingest()
-        try:
-            return work(track)
-        except DamagedError:
-            self.store.forget(self.source, track)
-            return work(self._ingest())
-
-    def _ingest(self) -> StoredTrack:
-        return finish(self.store, self.source, self.keep, read_part(*self, 0, 1)).track
+    scores = {job: reduce(np.fmax, (one.scores[job] for one in done)) for job in done[0].scores}
+    return Ingested(track, read=True, scores=scores)

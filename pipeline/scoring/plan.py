@@ -125,6 +125,11 @@ class ScorePlan:
         return [*{c.name: c for c in self.choices.values() if c.name not in self.held}.values()]
 
     @cached_property
+    def evidence(self) -> list[TrackJob]:
+        """What those choices need measured at every TSS."""
+        return [job for choice in self.unmade for mark in choice.marks for job in mark]
+
+    @cached_property
     def jobs(self) -> list[TrackJob]:
         """The scores that the store lacks: a job for each file and choice of TSSs."""
         lacking: dict[tuple[Source, str | None], dict[str, Scoring]] = defaultdict(dict)
@@ -137,8 +142,7 @@ class ScorePlan:
     def needs(self) -> dict[Source, list[Scoring]]:
         """The tracks to have in the store, and what for. Each is read once, whoever needs it."""
         needs: dict[Source, list[Scoring]] = defaultdict(list)
-        evidence = (job for choice in self.unmade for mark in choice.marks for job in mark)
-        for job in (*evidence, *self.jobs):
+        for job in (*self.evidence, *self.jobs):
             needs[job.source] += job.scorings.values()
         if self.inputs.recipes and self.known is None:  # profiles need the tracks themselves
             for source in {slot.source for slot in self.slots} - needs.keys():

@@ -2,6 +2,7 @@
 
 import math
 import uuid
+from collections import defaultdict
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -23,6 +24,7 @@ from promotree.pipeline.store.sources import Source
 from promotree.pipeline.study.features import Scoring
 
 GENES_PER_CHUNK = 25_000
+EXCERPT_SHARE = 0.5  # of a track's bases, up to which the promoters are also stored by themselves
 
 
 class ScoreGraph:
@@ -39,17 +41,17 @@ class ScoreGraph:
 
     def track(self, source: Source) -> TaskRef:
         """One of the tracks that the plan needs, as Ingested."""
-        store, number = self.plan.store, self._numbers[source]
-        keep = self._keep(self.plan.needs[source])
+        number, access = self._numbers[source], self._access(source, self.plan.needs[source])
         local = not files.is_remote(source.file.location)
         divisible = local and source.format == "bigwig" and source.role == "signal"
         parts = self._share if divisible else 1
-        given = store, source, keep, self._reference
+        placed = self._placed[source].values()
+        known = DataNode(None, [job for job, _ in placed]), List(*(genes for _, genes in placed))
         reads = [
-            self._task(("read", number, part), ingest.read_part, *given, part, parts)
+            self._task(("read", number, part), tasks.read_and_score, access, part, parts, *known)
             for part in range(parts)
         ]
-        return self._task(("track", number), ingest.finish, store, source, keep, *reads)
+        return self._task(("track", number), ingest.finish, access, *reads)
 
     def work(self) -> list[TaskRef]:
         """The tasks that cache all that the store lacks."""
@@ -82,6 +84,17 @@ class ScoreGraph:
         return self._task(("contest", name), measure_enrichment, *given)
 
     @cached_property
+    def _placed(self) -> dict[Source, dict[str, tuple[TrackJob, TaskRef]]]:
+        """For each track, the jobs that wait for no choice of TSSs, with their genes."""
+        placed: dict[Source, dict[str, tuple[TrackJob, TaskRef]]] = defaultdict(dict)
+        for job in self.plan.evidence:
+            placed[job.source][job.name] = job, self._all_starts
+        for job in self.plan.jobs:
+            if not job.choice:
+                placed[job.source][job.name] = job, self._all_genes
+        return placed
+
+    @cached_property
     def _saving(self) -> dict[str, TaskRef]:
         """For each name that the store lacks, the task that saves it."""
         saving = {choice.name: self._choose(choice) for choice in self.plan.unmade}
@@ -102,8 +115,7 @@ class ScoreGraph:
         chunks = list(enumerate(self._chunked("starts", starts)))
 
         def sums(job: TrackJob) -> List:
-            name = next(iter(job.scorings))
-            return List(*(self._score(("evidence", name, i), job, chunk) for i, chunk in chunks))
+            return List(*(self._score(("evidence", job.name, i), job, c) for i, c in chunks))
 
         marks = List(*(List(*map(sums, replicates)) for replicates in choice.marks))
         table = self._data(("starts",), starts[DECIDING])
@@ -124,8 +136,9 @@ class ScoreGraph:
 
     def _keep(self, scorings: list[Scoring]) -> TaskRef:
         radius, bodies = self.plan.extent(scorings)
-        name = "regions", radius, int(bodies)
-        return self._data(name, self.plan.regions(radius, bodies))
+        whole, near = self.plan.regions(radius, bodies), self.plan.regions(*self.plan.extent([]))
+        keep = ingest.Keep(whole, near if near.bases <= EXCERPT_SHARE * whole.bases else None)
+        return self._data(("regions", radius, int(bodies)), keep)
 
     def _chunked(self, name: str, loci: pd.DataFrame) -> list[TaskRef]:
         """A gene's TSSs count as one toward the size of a chunk."""
@@ -159,6 +172,12 @@ class ScoreGraph:
     def _all_genes(self) -> TaskRef:
         genes = self.plan.inputs.genes
         return self._data(("all-genes",), gene_chunks(genes, len(genes))[0])
+
+    @cached_property
+    def _all_starts(self) -> TaskRef:
+        starts = self.plan.inputs.starts
+        assert starts is not None
+        return self._data(("all-starts",), gene_chunks(starts, len(starts))[0])
 
     def _task(self, name: tuple[Any, ...], work: Callable[..., Any], *given: Any) -> TaskRef:
         if (key := (name[0], self._token, *name[1:])) not in self.nodes:

@@ -1,6 +1,6 @@
 """What workers do for one track: score chunks of genes, keep the scores, make its profile."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -10,10 +10,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from promotree.pipeline.errors import InputError
-from promotree.pipeline.genome.tracks import Rows
+from promotree.pipeline.genome.tracks import Rows, Track
 from promotree.pipeline.scoring.equations import profile_genes, score_genes
 from promotree.pipeline.scoring.gaps import settle_gaps
-from promotree.pipeline.scoring.ingest import Ingested, TrackAccess
+from promotree.pipeline.scoring.ingest import Ingested, TrackAccess, read_part
 from promotree.pipeline.scoring.ranges import Floats, Indices
 from promotree.pipeline.scoring.windows import GeneChunk, Loci, bin_edges
 from promotree.pipeline.store.records import StoredTrack
@@ -31,17 +31,45 @@ class TrackJob:
     choice: str | None = None
     """The name of the TSSs to score at, unless they are the annotation's."""
 
+    @property
+    def name(self) -> str:
+        """Tells it from the other jobs of a plan."""
+        return next(iter(self.scorings))
+
+    def score(self, track: Track | StoredTrack, rows: Rows, genes: Loci) -> Floats:
+        """The genes of one chromosome, (genes, scorings)."""
+        ways = self.scorings.values()
+        return np.hstack([score_genes(track.kind, rows, genes, way, track.reads) for way in ways])
+
+
+def read_and_score(
+    access: TrackAccess, part: int, parts: int, jobs: Sequence[TrackJob], genes: Sequence[GeneChunk]
+) -> Ingested | InputError | None:
+    """`read_part`, and each job at all of its `genes` while a chromosome is still at hand."""
+    scores = {
+        job.name: np.full((len(_numbers(own)), len(job.scorings)), np.nan)
+        for job, own in zip(jobs, genes, strict=True)
+    }
+
+    def score(track: Track, chrom: str, rows: Rows) -> None:
+        for job, own in zip(jobs, genes, strict=True):
+            numbers, loci = own[chrom]
+            scores[job.name][numbers] = job.score(track, rows, loci)
+
+    outcome = read_part(access, part, parts, score)
+    if isinstance(outcome, Ingested) and outcome.read:
+        return outcome._replace(scores=scores)
+    return outcome
+
 
 def score_chunk(
     access: TrackAccess, job: TrackJob, ingested: Ingested, chunk: GeneChunk
 ) -> tuple[Indices, Floats]:
     """The numbers of a chunk's genes, and their scores as (genes, scorings)."""
-    ways = job.scorings.values()
-
-    def score(track: StoredTrack, rows: Rows, genes: Loci) -> Floats:
-        return np.hstack([score_genes(track.kind, rows, genes, way, track.reads) for way in ways])
-
-    return access.use(partial(_by_gene, access.store, chunk, score, len(ways)), ingested.track)
+    if job.name in ingested.scores:
+        return _numbers(chunk), ingested.scores[job.name][_numbers(chunk)]
+    work = partial(_by_gene, access.store, chunk, job.score, len(job.scorings))
+    return access.use(work, ingested.track)
 
 
 def profile(access: TrackAccess, bins: Scoring, genes: GeneChunk) -> Floats:
@@ -67,7 +95,11 @@ def _by_gene(
     """The numbers of a chunk's genes, and `width` values for each; NaN where it is absent."""
     values = {chrom: np.full((len(genes), width), np.nan) for chrom, (genes, _) in chunk.items()}
     values |= {c: measure(track, rows, chunk[c][1]) for c, rows in store.read(track, chunk)}
-    return np.concatenate([genes for genes, _ in chunk.values()]), np.vstack(list(values.values()))
+    return _numbers(chunk), np.vstack(list(values.values()))
+
+
+def _numbers(chunk: GeneChunk) -> Indices:
+    return np.concatenate([genes for genes, _ in chunk.values()])
 
 
 def in_order(*chunks: tuple[Indices, Floats]) -> Floats:

@@ -31,7 +31,9 @@ def open_track(store: Store, track: StoredTrack) -> xr.Dataset:
         [da.full(n, c, dtype=np.dtype(object), chunks=-1) for c, n in counts.items()]
     )
     return xr.Dataset(
-        variables, {"chrom": ("row", chrom)}, track.model_dump(exclude={"parts", "unmatched"})
+        variables,
+        {"chrom": ("row", chrom)},
+        track.model_dump(exclude={"parts", "unmatched", "excerpt"}),
     )
 
 

@@ -14,13 +14,14 @@ from promotree.pipeline.errors import InputError
 from promotree.pipeline.genome.tracks import COLUMNS, Kind, Rows, Track, no_rows
 from promotree.pipeline.io.folder import Folder
 
-CHUNK_ROWS = 1 << 19
+CHUNK_ROWS = 1 << 20
 # From quick to slow: the library, and whether to shuffle bytes first.
 _COMPRESSORS: tuple[tuple[Literal["lz4", "zstd"], bool], ...] = (
     ("lz4", True),
     ("zstd", False),
     ("zstd", True),
 )
+_BLOCK_BYTES = 1 << 18  # Blosc's own choice at this level is slower, and compresses less
 _SAMPLE_ROWS = 1 << 15
 _SPARE_BYTES_A_ROW = 0.2
 
@@ -92,7 +93,7 @@ def _whole_chunks(pieces: Iterable[Rows], empty: Rows) -> Iterator[Rows]:
     for piece in pieces:
         waiting.append(piece)
         count += len(piece["gap"])
-        if count >= 4 * CHUNK_ROWS:
+        if count >= 2 * CHUNK_ROWS:
             rows, cut = joined(), count - count % CHUNK_ROWS
             waiting, count = [{name: rows[name][cut:].copy() for name in rows}], count - cut
             yield {name: values[:cut] for name, values in rows.items()}
@@ -120,12 +121,14 @@ def _compressor(values: NDArray[Any]) -> BloscCodec:
     p-values do not repeat, and shrink only when shuffled.
     """
     sample = values[:_SAMPLE_ROWS]
-    sizes = [len(Blosc(name, 1, shuffle).encode(sample)) for name, shuffle in _COMPRESSORS]
+    sizes = [len(Blosc(name, 1, mix, _BLOCK_BYTES).encode(sample)) for name, mix in _COMPRESSORS]
     enough = min(sizes) + _SPARE_BYTES_A_ROW * len(sample)
     name, shuffle = next(
         way for way, size in zip(_COMPRESSORS, sizes, strict=True) if size <= enough
     )
-    return BloscCodec(cname=name, clevel=1, shuffle="shuffle" if shuffle else "noshuffle")
+    return BloscCodec(
+        cname=name, clevel=1, shuffle="shuffle" if shuffle else "noshuffle", blocksize=_BLOCK_BYTES
+    )
 
 
 def read_rows(folder: Folder, kind: Kind, ranges: RowRanges) -> Iterator[tuple[str, Rows]]:

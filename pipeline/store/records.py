@@ -36,6 +36,8 @@ class StoredTrack(BaseModel, frozen=True):
     """The file's chromosomes that the genes lack. None in a record of 0.1.0."""
     past_end: dict[str, str] = {}
     """By the study's assembly, a place past a chromosome's end at which the file has data."""
+    excerpt: bool = False
+    """Whether it only repeats the promoters of a wider copy."""
 
     @property
     def chromosomes(self) -> set[str]:

@@ -48,8 +48,8 @@ class Store:
     def find(self, source: Source, keep: Regions) -> StoredTrack | None:
         """The smallest whole copy of a source that holds all of `keep`."""
         wanted = regions_key(keep)
-        found = []
-        for regions, track in self._records(track_key(source)):
+        records = self._records(track_key(source))
+        for regions, track in sorted(records, key=lambda r: sum(part.size for part in r[1].parts)):
             if not _is_current(track, source, keep):
                 continue
             if regions != wanted:
@@ -57,13 +57,13 @@ class Store:
                 if kept is None or not Regions.merge(kept).covers(keep):
                     continue
             if all(self._size(part.path) == part.size for part in track.parts):
-                found.append(track)
-        return min(found, key=lambda track: sum(part.size for part in track.parts), default=None)
+                return track
+        return None
 
     def tracks(self) -> list[StoredTrack]:
-        """Every finished track."""
+        """Every finished track, without the excerpts."""
         sources = (self.folder / "tracks").names()
-        return [track for source in sources for _, track in self._records(source)]
+        return [one for source in sources for _, one in self._records(source) if not one.excerpt]
 
     def write(self, source: Source, track: Track) -> Part:
         """Write a part under a name of its own. It counts for nothing until it is committed."""

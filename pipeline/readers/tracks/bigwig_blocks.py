@@ -5,7 +5,7 @@ than inflating the blocks. pyBigWig is the reference against which the tests hol
 """
 
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, repeat
 from typing import NamedTuple
 
 import deflate
@@ -62,14 +62,11 @@ def decode(file: BigWig, chrom: str, blocks: Blocks) -> Iterator[Runs]:
 
 def _read_sections(file: BigWig, blocks: Blocks) -> tuple[NDArray[np.void], list[memoryview]]:
     """The header and the body of the one section in each block."""
-    sections = map(file.read, blocks["offset"].tolist(), blocks["size"].tolist())
+    sections = file.read_blocks(blocks)
+    if file.compressed:
+        sections = map(deflate.zlib_decompress, sections, repeat(file.section_bytes))
     try:
-        views = [
-            memoryview(
-                deflate.zlib_decompress(section, file.section_bytes) if file.compressed else section
-            )
-            for section in sections
-        ]
+        views = list(map(memoryview, sections))
     except deflate.DeflateError:
         raise file.damaged("a block does not inflate to its checksum") from None
     if min(map(len, views)) < _HEADER.itemsize:
@@ -88,7 +85,8 @@ def _decode_sections(file: BigWig, headers: NDArray[np.void], bodies: list[memor
     width = _WORDS_PER_RUN.get(kind)
     if width is None or [len(body) for body in bodies] != (4 * width * counts).tolist():
         raise file.damaged("a block's size does not fit its type and its count of runs")
-    words = np.frombuffer(b"".join(bodies), f"{file.order}u4").reshape(-1, width)
+    words = np.frombuffer(b"".join(bodies), f"{file.order}u4").astype(np.uint32, copy=False)
+    words = words.reshape(-1, width)
     firsts = np.cumsum(counts) - counts
     if kind == _FIXED_STEP:
         steps = np.arange(len(words)) - np.repeat(firsts, counts)
@@ -97,14 +95,11 @@ def _decode_sections(file: BigWig, headers: NDArray[np.void], bodies: list[memor
             raise file.damaged("a block steps past the last possible base")
         start = start.astype(np.uint32)
     else:
-        start = words[:, 0].astype(np.uint32)
-    if kind == _BEDGRAPH:
-        end = words[:, 1].astype(np.uint32)
-    else:
-        end = start + np.repeat(headers["span"], counts)
+        start = words[:, 0]  # Not copied, as most runs are only passed over.
+    end = words[:, 1] if kind == _BEDGRAPH else start + np.repeat(headers["span"], counts)
 
     filled = counts > 0
     first, last = firsts[filled], (firsts + counts - 1)[filled]
     if ((start[first] < headers["start"][filled]) | (end[last] > headers["end"][filled])).any():
         raise file.damaged("a block has runs outside its bounds")
-    return Runs(start, end, words[:, -1].astype(np.uint32, copy=False).view(np.float32))
+    return Runs(start, end, words[:, -1].view(np.float32))

@@ -4,6 +4,7 @@ import os
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import repeat
 from pathlib import Path
 from typing import Any, Literal
 
@@ -68,6 +69,11 @@ class BigWig:
         self._reached = max(self._reached, offset + size)
         return data
 
+    def read_blocks(self, blocks: Blocks) -> Iterator[bytes]:
+        """The bytes of each, which the index has been found to place within the file."""
+        places = blocks["size"].tolist(), blocks["offset"].tolist()
+        return map(os.pread, repeat(self._descriptor), *places)
+
     def damaged(self, sign: str) -> InputError:
         """The error for a file that contradicts the format or itself."""
         return InputError(
@@ -102,7 +108,7 @@ class BigWig:
         blocks = self._leaves(offset + 48, _BOUNDS, _PLACE)
         if len(blocks) not in (count, *self._unpack("Q", data_at)):
             raise self.damaged("its index lists the wrong number of blocks")
-        blocks = blocks[np.argsort(blocks["chrom"], kind="stable")]
+        blocks = blocks.take(np.argsort(blocks["chrom"], kind="stable"))
         chrom, start = blocks["chrom"], blocks["start"]
         if (chrom != blocks["end_chrom"]).any() or not np.isin(chrom, [*self.ids.values()]).all():
             raise self.damaged("its index names unknown chromosomes")
@@ -110,6 +116,8 @@ class BigWig:
             raise self.damaged("its index is out of order")
         if (blocks["size"] > 2 * _LARGEST_SECTION).any():
             raise self.damaged("its index lists a block of impossible size")
+        if (blocks["offset"] > self._size - np.minimum(blocks["size"], self._size)).any():
+            raise self.damaged("it ends too soon")
         return blocks
 
     def _check_ending(self, index_at: int, zooms: int) -> None:
@@ -127,23 +135,24 @@ class BigWig:
         self, root: int, key: list[tuple[str, str]], value: list[tuple[str, str]]
     ) -> NDArray[np.void]:
         """Every leaf item of a tree, left to right. Both of the file's trees have this layout."""
-        leaf, branch = np.dtype(key + value), np.dtype([*key, ("child", "u8")])
-        leaves, pending, seen = [np.empty(0, leaf)], [root], set()
+        layouts = key + value, [*key, ("child", "u8")]
+        leaf, branch = (np.dtype(fields).newbyteorder(self.order) for fields in layouts)
+        leaves, pending, seen = [], [root], set()
         allowance = min(self._size, limits.BIGWIG_INDEX_BYTES)
         while pending:
             node = pending.pop()
             is_leaf, count = self._unpack("BxH", node)
-            item = (leaf if is_leaf else branch).newbyteorder(self.order)
-            allowance -= 4 + count * item.itemsize
+            size = count * (leaf if is_leaf else branch).itemsize
+            allowance -= 4 + size
             if node in seen or allowance < 0:
                 raise self.damaged("its index loops or is impossibly large")
             seen.add(node)
-            items = np.frombuffer(self.read(node + 4, count * item.itemsize), item)
+            items = self.read(node + 4, size)
             if is_leaf:
-                leaves.append(items.astype(leaf, copy=False))
+                leaves.append(items)
             else:
-                pending.extend(items["child"][::-1].tolist())
-        return np.concatenate(leaves)
+                pending.extend(np.frombuffer(items, branch)["child"][::-1].tolist())
+        return np.frombuffer(b"".join(leaves), leaf).astype(leaf.newbyteorder("="), copy=False)
 
 
 @contextmanager

@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 import promotree
 from promotree.pipeline.genome.regions import Regions
 from promotree.pipeline.inputs.check import check_inputs
-from promotree.pipeline.scoring.ingest import finish, read_part
+from promotree.pipeline.scoring.ingest import Keep, TrackAccess, finish, read_part
 from promotree.pipeline.scoring.windows import regions_near
 from promotree.pipeline.store.parts import decode, encode
 from promotree.pipeline.store.store import Store
@@ -145,12 +145,14 @@ def test_profiles_survive_the_loss_of_tracks_whose_scores_are_cached(study, tmp_
 
 def test_finishing_a_track_again_keeps_its_parts(study, tmp_path):
     store, inputs = Store.open(tmp_path / "store"), check_inputs(promotree.Study.load(study))
-    access = store, inputs.tracks[0].source, regions_near(inputs.genes, 2000, bodies=False)
-    parts = [read_part(*access, inputs.reference, part, 2) for part in range(2)]
-    track = finish(*access, *parts).track
+    keep = Keep(*(regions_near(inputs.genes, radius, bodies=False) for radius in (2000, 100)))
+    access = TrackAccess(store, inputs.tracks[0].source, keep, inputs.reference)
+    parts = [read_part(access, part, 2) for part in range(2)]
+    track = finish(access, *parts).track
     # A worker died, so one part is made again, and now finds the whole track.
-    assert finish(*access, parts[0], read_part(*access, inputs.reference, 1, 2)).track == track
-    assert store.find(*access[1:]) == track
+    assert finish(access, parts[0], read_part(access, 1, 2)).track == track
+    assert store.find(access.source, keep.whole) == track
+    assert store.find(access.source, keep.near).excerpt
 
 
 def test_a_checksum_copied_to_another_address_is_not_answered_from_the_store(
