@@ -11,6 +11,9 @@ from promotree.pipeline.cli.examples import write_example
 from promotree.pipeline.cluster.connect import connect
 from tests.studies import command
 
+# Compiled loops check every index here, and so must not share a cache with those that do not.
+os.environ["NUMBA_BOUNDSCHECK"] = "1"
+os.environ["NUMBA_CACHE_DIR"] = str(Path(__file__).parents[1] / ".pytest_cache" / "numba")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 

@@ -21,11 +21,16 @@ from typing import Any
 import dask
 from distributed import Worker
 
+from promotree.pipeline import compiled
+
 
 def _host() -> None:
+    gc.disable()
     for module in sys.argv[1:]:
         import_module(module)
+    compiled.load_all()
     gc.freeze()  # The collector would walk every import in every worker, and so copy their pages.
+    gc.enable()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     count, config, options = pickle.load(sys.stdin.buffer)
     # This process has one thread, so it may fork; but macOS's own libraries do not survive that.

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from promotree.pipeline.genome.tracks import Kind, Rows
-from promotree.pipeline.scoring.ranges import Floats, Indices, pair_sums, range_sums
+from promotree.pipeline.scoring.ranges import Floats, Indices, pair_sums, range_sums, weighted_sums
 from promotree.pipeline.scoring.windows import (
     Loci,
     Windows,
@@ -39,15 +39,9 @@ def coverage_sum(runs: Rows, at: Windows, _: Scoring) -> Floats:
 def coverage_decay(runs: Rows, at: Windows, scoring: Scoring) -> Floats:
     """Each base's value times exp(-|d| / decay length)."""
     before, total = _decay_integral(scoring.radius, scoring.decay_length)
-    start, end, value = runs["start"], runs["end"], runs["value"]
-    first, last = _overlapping(runs["start"], runs["end"], at)
-    sums = np.zeros(len(first))
-    columns = first, last, at.start, at.end, at.anchor - scoring.radius
-    for gene, (i, j, low, high, origin) in enumerate(np.transpose(columns).tolist()):
-        table = before[low - origin : high - origin + 1]
-        weight = table.take(end[i:j] - low, mode="clip")
-        weight -= table.take(start[i:j] - low, mode="clip")
-        sums[gene] = weight.dot(value[i:j])
+    value, origin = runs["value"], at.anchor - scoring.radius
+    spans = *_overlapping(runs["start"], runs["end"], at), at.start, at.end
+    sums = weighted_sums(runs["start"], runs["end"], value, *spans, before, origin)
     tss = at._replace(start=np.maximum(at.start, at.anchor), end=np.minimum(at.end, at.anchor + 1))
     run, past = _overlapping(runs["start"], runs["end"], tss)
     covered = (run < past) & (tss.start < tss.end)

@@ -11,6 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from promotree.pipeline.compiled import compiled
+
+Bases = NDArray[np.int32]
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
@@ -39,4 +42,32 @@ def pair_sums(term: Callable[[Indices, Indices], Floats], first: Indices, last: 
         gene = np.repeat(np.arange(begin, end), counts[begin:end])
         row = np.arange(len(gene)) + (first - before + before[begin])[gene]
         sums[begin:end] = np.bincount(gene - begin, term(gene, row), minlength=end - begin)
+    return sums
+
+
+@compiled(
+    np.int32, np.int32, np.float32, np.intp, np.intp, np.int32, np.int32, np.float64, np.int32
+)
+def weighted_sums(
+    start: Bases,
+    end: Bases,
+    value: NDArray[np.float32],
+    first: Indices,
+    last: Indices,
+    low: Bases,
+    high: Bases,
+    before: Floats,
+    origin: Bases,
+) -> Floats:
+    """For each gene, its runs' values times the weight of their bases from `low` to `high`.
+
+    `before[k]` is the weight of all the bases before the gene's `origin + k`.
+    """
+    sums = np.zeros(len(first))
+    for gene in range(len(first)):
+        total = 0.0
+        for run in range(first[gene], last[gene]):
+            weight = before[min(end[run], high[gene]) - origin[gene]]
+            total += value[run] * (weight - before[max(start[run], low[gene]) - origin[gene]])
+        sums[gene] = total
     return sums

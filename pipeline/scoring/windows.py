@@ -5,14 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from promotree.pipeline.genome.regions import Regions
-from promotree.pipeline.scoring.ranges import Floats, Indices
+from promotree.pipeline.scoring.ranges import Bases, Floats, Indices
 from promotree.pipeline.study.features import Scoring
 
 BINS = 40
-Bases = NDArray[np.int32]
 
 
 class Loci(NamedTuple):

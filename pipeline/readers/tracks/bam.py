@@ -19,7 +19,7 @@ SKIPPED = UNMAPPED | SECONDARY | QC_FAILED | DUPLICATE | SUPPLEMENTARY
 def describe(path: Path) -> Header:
     """The chromosomes of a BAM, and whether its first reads are paired."""
     bam = Bam(path)
-    first = next(bam.records(), None)
+    first = bam.first_records()
     if first is None:
         remedy = "Check the step that wrote it"
         raise InputError("it has a header but no reads", path, remedy=remedy)
@@ -65,5 +65,5 @@ def _positions(records: Records, shift: int) -> Positions:
         & (length <= LONGEST_FRAGMENT)
     )
     midpoint = np.where(template > 0, start, fields["mate_start"]) + length // 2
-    five_prime = shifted_five_prime(start, records.ends(), flag & REVERSE != 0, shift)
+    five_prime = shifted_five_prime(start, records.ends, flag & REVERSE != 0, shift)
     return np.where(is_fragment, midpoint, five_prime)

@@ -5,7 +5,8 @@ header lines that aligners do write. pysam is the reference in the tests.
 """
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from inspect import unwrap
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from promotree.pipeline import limits
+from promotree.pipeline.compiled import compiled
 from promotree.pipeline.errors import InputError
 from promotree.pipeline.io.text.text_lines import FETCH_AGAIN, check_bgzip_end, chunks
 from promotree.pipeline.io.text.threads import read_ahead
@@ -35,39 +37,20 @@ _FIXED = np.dtype(
         ("template", "<i4"),
     ]
 )
+_FIXED_BYTES = _FIXED.itemsize
 _UINT32 = struct.Struct("<I")
 _MOVES_ALONG_REFERENCE = np.array([code in "MDN=X" for code in "MIDNSHP=X???????"])
 
 
 class Records(NamedTuple):
-    """Consecutive records: their fixed fields, and where in `data` each begins."""
+    """Consecutive records: their fixed fields, and one past the last aligned base of each."""
 
     fields: NDArray[Any]
-    offsets: NDArray[np.int64]
-    data: bytes
+    ends: NDArray[np.int64]
 
     def take(self, rows: NDArray[np.intp]) -> "Records":
         """Some of the records."""
-        return Records(self.fields.take(rows), self.offsets.take(rows), self.data)
-
-    def ends(self) -> NDArray[np.int64]:
-        """One past the last aligned base of each record."""
-        counts = self.fields["operations"].astype(np.int64)
-        after = counts.cumsum()
-        cigar = self.offsets + _FIXED.itemsize + self.fields["name_bytes"]
-        places = np.repeat(cigar - 4 * (after - counts), counts) + 4 * np.arange(counts.sum())
-        operations = _at_every_byte(self.data, np.dtype("<u4"))[places]
-        moves = (operations >> 4) * _MOVES_ALONG_REFERENCE[operations & 15]
-        moved = np.concatenate([[0], moves.cumsum(dtype=np.int64)])
-        ends: NDArray[np.int64] = self.fields["start"] + np.maximum(
-            moved[after] - moved[after - counts], 1
-        )
-        return ends
-
-
-def _at_every_byte(data: bytes, dtype: np.dtype[Any]) -> NDArray[Any]:
-    """A view whose element i is the value that starts at byte i."""
-    return np.ndarray(len(data) - dtype.itemsize + 1, dtype, data, strides=(1,))
+        return Records(self.fields.take(rows), self.ends.take(rows))
 
 
 class Bam:
@@ -119,36 +102,60 @@ class Bam:
                 missing -= len(parts[-1])
             self._data, self._offset = b"".join(parts), 0
 
+    def first_records(self) -> Records | None:
+        """Those at the start of the file, which are too few to be worth loading compiled code."""
+        return next(self._records(unwrap(_walk)), None)
+
     def records(self) -> Iterator[Records]:
         """All records, in the file's order."""
         self._chunks = read_ahead(self._chunks)
+        return self._records(_walk)
+
+    def _records(self, walk: Callable[..., tuple[Any, Any, int]]) -> Iterator[Records]:
         while True:
             if self._offset == len(self._data):
                 self._data, self._offset = next(self._chunks, b""), 0
                 if not self._data:
                     return
-            self._fill(_FIXED.itemsize)
+            self._fill(_FIXED_BYTES)
             self._fill(4 + _UINT32.unpack_from(self._data, self._offset)[0])
-            offsets, self._offset = _whole_records(self._data, self._offset)
-            fixed = _at_every_byte(self._data, np.dtype((np.void, _FIXED.itemsize)))
-            yield Records(self._checked(fixed[offsets].view(_FIXED)), offsets, self._data)
+            offsets, spans, self._offset = walk(np.frombuffer(self._data, np.uint8), self._offset)
+            # A view whose element i is the fields of a record that would start at byte i.
+            places = len(self._data) - _FIXED_BYTES + 1
+            fixed: NDArray[Any] = np.ndarray(places, f"V{_FIXED_BYTES}", self._data, strides=(1,))
+            fields = self._checked(fixed[offsets].view(_FIXED))
+            yield Records(fields, fields["start"] + np.maximum(spans, 1))
 
     def _checked(self, fields: NDArray[Any]) -> NDArray[Any]:
         needed = fields["operations"].astype(np.int64) * 4 + fields["name_bytes"] + fields["bases"]
-        if (needed + _FIXED.itemsize > fields["size"] + 4).any():
+        if (needed + _FIXED_BYTES > fields["size"] + 4).any():
             raise self._damaged("a record is shorter than its content")
         if ((fields["reference"] < -1) | (fields["reference"] >= len(self.names))).any():
             raise self._damaged("a record lies on a chromosome that the header lacks")
         return fields
 
 
-def _whole_records(data: bytes, offset: int) -> tuple[NDArray[np.int64], int]:
-    """Where each whole record begins, and where the last one ends."""
-    offsets = []
-    last, size_at = len(data) - _FIXED.itemsize, _UINT32.unpack_from
-    while offset <= last:
-        offsets.append(offset)
-        offset += size_at(data, offset)[0] + 4
-    if offset > len(data):
-        offset = offsets.pop()
-    return np.array(offsets, np.int64), offset
+@compiled(np.uint8, int)
+def _walk(data: NDArray[np.uint8], offset: int) -> tuple[NDArray[np.int64], NDArray[np.int64], int]:
+    """Where each whole record begins and the bases that it spans, and where the last one ends."""
+
+    def word(at: int) -> int:
+        low = np.int64(data[at]) | np.int64(data[at + 1]) << 8
+        return low | np.int64(data[at + 2]) << 16 | np.int64(data[at + 3]) << 24  # type: ignore[return-value]
+
+    offsets, spans = np.empty((2, len(data) // _FIXED_BYTES + 1), np.int64)
+    count = 0
+    while offset + _FIXED_BYTES <= len(data):
+        end = offset + 4 + word(offset)
+        if end > len(data):
+            break
+        offsets[count], spans[count] = offset, 0
+        cigar = offset + _FIXED_BYTES + (word(offset + 12) & 0xFF)
+        for at in range(cigar, min(cigar + 4 * (word(offset + 16) & 0xFFFF), end - 3), 4):
+            if _MOVES_ALONG_REFERENCE[word(at) & 15]:
+                spans[count] += word(at) >> 4
+        count += 1
+        if end < offset + _FIXED_BYTES:  # The caller refuses such a record.
+            break
+        offset = end
+    return offsets[:count], spans[:count], offset

@@ -11,7 +11,7 @@ from promotree.pipeline.genome.chromosomes import shared_chromosomes
 from promotree.pipeline.genome.regions import Regions
 from promotree.pipeline.genome.tracks import Header, ReadOptions, Rows, Track, no_rows
 from promotree.pipeline.io.wording import count
-from promotree.pipeline.readers.tracks.bigwig_blocks import Runs, decode
+from promotree.pipeline.readers.tracks.bigwig_blocks import decode
 from promotree.pipeline.readers.tracks.bigwig_index import BigWig, Blocks, open_bigwig
 
 
@@ -52,10 +52,7 @@ def _chromosomes(path: Path, names: Mapping[str, str], keep: Regions) -> Iterato
                     remedy="Use an assembly that splits it",
                 )
             blocks = _blocks_near(file.blocks(theirs), keep, ours)
-            parts = [no_rows("coverage")] + [
-                _rows(file, theirs, runs.take(keep.sorted_overlaps(ours, runs.start, runs.end)))
-                for runs in decode(file, theirs, blocks)
-            ]
+            parts = [no_rows("coverage"), *decode(file, theirs, blocks, *keep.spans[ours])]
             rows = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
             del parts
             if len(rows["start"]) or any(len(far["start"]) for far in _all_rows(file, theirs)):
@@ -63,7 +60,7 @@ def _chromosomes(path: Path, names: Mapping[str, str], keep: Regions) -> Iterato
 
 
 def _all_rows(file: BigWig, chrom: str) -> Iterator[Rows]:
-    return (_rows(file, chrom, runs) for runs in decode(file, chrom, file.blocks(chrom)))
+    return decode(file, chrom, file.blocks(chrom), np.array([0]), np.array([limits.POSITION]))
 
 
 def _blocks_near(blocks: Blocks, keep: Regions, chrom: str) -> Blocks:
@@ -76,21 +73,3 @@ def _blocks_near(blocks: Blocks, keep: Regions, chrom: str) -> Blocks:
     low = np.minimum(start, np.r_[0, end][:-1])
     high = np.maximum(end, np.r_[start, limits.POSITION][1:])
     return blocks[keep.overlaps(chrom, low, high)]
-
-
-def _rows(file: BigWig, chrom: str, runs: Runs) -> Rows:
-    """Runs as a track keeps them: none empty or NaN, and none past the chromosome's end."""
-    start, end, value = runs
-    # Writers of fixed-width bins may let the last one overhang.
-    end = np.minimum(end, np.uint32(file.lengths[chrom]))
-    sound = np.isfinite(value) & (start < end)
-    if not sound.all():
-        infinite = np.isinf(value)
-        if infinite.any():
-            raise InputError(
-                f"has an infinite value at {chrom}:{start[infinite.argmax()] + 1:,}",
-                file.path,
-                remedy="If it is a ratio or a logarithm, write it again with a pseudocount",
-            )
-        start, end, value = start[sound], end[sound], value[sound]
-    return {"start": start.view(np.int32), "end": end.view(np.int32), "value": value}

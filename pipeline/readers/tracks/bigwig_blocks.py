@@ -1,18 +1,23 @@
-"""Decode a bigWig's data blocks with NumPy, many at a time.
+"""Decode a bigWig's data blocks, many at a time.
 
 Libraries hand over runs as Python objects or as one value a base, which costs several times more
-than inflating the blocks. pyBigWig is the reference against which the tests hold this decoder.
+than inflating the blocks. The tests hold this decoder against pyBigWig and a twin in NumPy.
 """
 
 from collections.abc import Iterator
-from itertools import pairwise, repeat
-from typing import NamedTuple
+from itertools import repeat
 
 import deflate
 import numpy as np
 from numpy.typing import NDArray
 
+from promotree.pipeline.compiled import compiled
+from promotree.pipeline.errors import InputError
+from promotree.pipeline.genome.regions import Positions
+from promotree.pipeline.genome.tracks import Rows
 from promotree.pipeline.readers.tracks.bigwig_index import BigWig, Blocks
+
+Words = NDArray[np.uint32]
 
 _HEADER = np.dtype(
     [
@@ -22,84 +27,100 @@ _HEADER = np.dtype(
         ("count", "u2"),
     ]
 )
+_HEADER_WORDS = _HEADER.itemsize // 4
 _BEDGRAPH, _VARIABLE_STEP, _FIXED_STEP = 1, 2, 3
-_WORDS_PER_RUN = {_BEDGRAPH: 3, _VARIABLE_STEP: 2, _FIXED_STEP: 1}
-# Enough to spread the cost of a NumPy call, and little enough to stay in the processor's cache.
-_BATCH_BYTES = 4 << 20
+# Enough to spread the cost of a call, and little enough to stay in the processor's cache.
+_BATCH_BYTES = 2 << 20
+_SOUND, _DISORDERED, _PAST_THE_END, _OUT_OF_BOUNDS = range(4)
+_FAULTS = {
+    _DISORDERED: "runs on {} overlap or are out of order",
+    _PAST_THE_END: "it has data beyond the length it declares for {}",
+    _OUT_OF_BOUNDS: "a block has runs outside its bounds",
+}
 
 
-class Runs(NamedTuple):
-    """Runs in order of position, which do not overlap. They may be empty or hold NaN."""
+def decode(
+    file: BigWig, chrom: str, blocks: Blocks, low: Positions, high: Positions
+) -> Iterator[Rows]:
+    """The runs of some of a chromosome's blocks that overlap some regions, a batch at a time.
 
-    start: NDArray[np.uint32]
-    end: NDArray[np.uint32]
-    value: NDArray[np.float32]
-
-    def take(self, rows: NDArray[np.intp]) -> "Runs":
-        """Some of the runs."""
-        return Runs(self.start[rows], self.end[rows], self.value[rows])
-
-
-def decode(file: BigWig, chrom: str, blocks: Blocks) -> Iterator[Runs]:
-    """The checked runs of some of a chromosome's blocks, a batch at a time."""
-    reached = 0
-    step = _BATCH_BYTES // max(file.section_bytes, 1 << 12)
+    All runs are checked. None that is given is empty or NaN, or reaches past the chromosome's end.
+    """
+    reached, step = 0, _BATCH_BYTES // max(file.section_bytes, 1 << 12)
     for first in range(0, len(blocks), step):
-        headers, bodies = _read_sections(file, blocks[first : first + step])
-        changes = np.flatnonzero(np.diff(headers["type"])) + 1
-        for low, high in pairwise([0, *changes, len(headers)]):
-            runs = _decode_sections(file, headers[low:high], bodies[low:high])
-            start, end, _ = runs
-            if not len(start):
-                continue
-            if start[0] < reached or (end < start).any() or (start[1:] < end[:-1]).any():
-                raise file.damaged(f"runs on {chrom} overlap or are out of order")
-            if start[-1] >= file.lengths[chrom] and end[-1] > start[-1]:
-                raise file.damaged(f"it has data beyond the length it declares for {chrom}")
-            reached = end[-1]
-            yield runs
+        headers, words = _read_sections(file, blocks[first : first + step])
+        fields = headers["type"], headers["count"]
+        fault, reached, runs = _runs(words, *fields, low, high, reached, file.lengths[chrom])
+        if fault:
+            raise file.damaged(_FAULTS[fault].format(chrom))
+        start, end, value = runs[0].view(np.int32), runs[1].view(np.int32), runs[2].view(np.float32)
+        if not (known := np.isfinite(value)).all():
+            for place in start[np.isinf(value)][:1]:
+                remedy = "If it is a ratio or a logarithm, write it again with a pseudocount"
+                cause = f"has an infinite value at {chrom}:{place + 1:,}"
+                raise InputError(cause, file.path, remedy=remedy)
+            start, end, value = start[known], end[known], value[known]
+        yield {"start": start, "end": end, "value": value}
 
 
-def _read_sections(file: BigWig, blocks: Blocks) -> tuple[NDArray[np.void], list[memoryview]]:
-    """The header and the body of the one section in each block."""
-    sections = file.read_blocks(blocks)
-    if file.compressed:
-        sections = map(deflate.zlib_decompress, sections, repeat(file.section_bytes))
+def _read_sections(file: BigWig, blocks: Blocks) -> tuple[NDArray[np.void], Words]:
+    """The header of the one section in each block, and the whole sections end to end."""
+    stored = file.read_blocks(blocks)
+    inflate = deflate.zlib_decompress, stored, repeat(file.section_bytes)
     try:
-        views = list(map(memoryview, sections))
+        sections = list(map(*inflate) if file.compressed else stored)
     except deflate.DeflateError:
         raise file.damaged("a block does not inflate to its checksum") from None
-    if min(map(len, views)) < _HEADER.itemsize:
+    sizes = np.fromiter(map(len, sections), np.int64) - _HEADER.itemsize
+    if sizes.min() < 0:
         raise file.damaged("a block is too short")
     headers = np.frombuffer(
-        b"".join([view[: _HEADER.itemsize] for view in views]), _HEADER.newbyteorder(file.order)
+        b"".join([own[: _HEADER.itemsize] for own in sections]), _HEADER.newbyteorder(file.order)
     )
     if any((headers[name] != blocks[name]).any() for name in ("chrom", "start", "end")):
         raise file.damaged("a block is not where the index says")
-    return headers, [view[_HEADER.itemsize :] for view in views]
-
-
-def _decode_sections(file: BigWig, headers: NDArray[np.void], bodies: list[memoryview]) -> Runs:
-    """The runs of sections that are all of one type."""
-    kind, counts = int(headers["type"][0]), headers["count"].astype(np.intp)
-    width = _WORDS_PER_RUN.get(kind)
-    if width is None or [len(body) for body in bodies] != (4 * width * counts).tolist():
+    width = 4 - headers["type"].astype(np.int64)  # words a run
+    if ((width < 1) | (width > 3) | (sizes != 4 * width * headers["count"])).any():
         raise file.damaged("a block's size does not fit its type and its count of runs")
-    words = np.frombuffer(b"".join(bodies), f"{file.order}u4").astype(np.uint32, copy=False)
-    words = words.reshape(-1, width)
-    firsts = np.cumsum(counts) - counts
-    if kind == _FIXED_STEP:
-        steps = np.arange(len(words)) - np.repeat(firsts, counts)
-        start = np.repeat(headers["start"], counts) + steps * np.repeat(headers["step"], counts)
-        if start.max(initial=0) > np.iinfo(np.uint32).max:
-            raise file.damaged("a block steps past the last possible base")
-        start = start.astype(np.uint32)
-    else:
-        start = words[:, 0]  # Not copied, as most runs are only passed over.
-    end = words[:, 1] if kind == _BEDGRAPH else start + np.repeat(headers["span"], counts)
+    return headers, np.frombuffer(b"".join(sections), f"{file.order}u4")
 
-    filled = counts > 0
-    first, last = firsts[filled], (firsts + counts - 1)[filled]
-    if ((start[first] < headers["start"][filled]) | (end[last] > headers["end"][filled])).any():
-        raise file.damaged("a block has runs outside its bounds")
-    return Runs(start, end, words[:, -1].view(np.float32))
+
+@compiled(np.uint32, np.int64, np.int64, np.int32, np.int32, int, int)
+def _runs(
+    words: Words,
+    types: Positions,
+    counts: Positions,
+    low: Positions,
+    high: Positions,
+    reached: int,
+    length: int,
+) -> tuple[int, int, tuple[Words, Words, Words]]:
+    """Any fault, the end of the last run, and the starts, ends and values that are kept."""
+    starts, ends, values = np.empty((3, counts.sum()), np.uint32)
+    at = kept = region = opens = closes = 0
+    fault = _SOUND
+    for section in range(len(types)):
+        first, last = np.int64(words[at + 1]), np.int64(words[at + 2])
+        step, span = np.int64(words[at + 3]), np.int64(words[at + 4])
+        kind, at = types[section], at + _HEADER_WORDS
+        for run in range(counts[section]):
+            # An unsigned index is quicker, as it cannot count from the end.
+            start = first + run * step if kind == _FIXED_STEP else np.int64(words[np.uintp(at)])
+            end = np.int64(words[np.uintp(at + 1)]) if kind == _BEDGRAPH else start + span
+            at += 4 - kind
+            if not (max(reached, first) <= start <= end <= last and start < length):
+                if start < reached or end < start:
+                    fault = fault or _DISORDERED
+                elif start < first or end > last:
+                    fault = fault or _OUT_OF_BOUNDS
+                elif start < end:
+                    fault = fault or _PAST_THE_END
+            reached = end
+            while closes <= start and region < len(low):
+                opens, closes, region = low[region], high[region], region + 1
+            if opens < end and start < closes and start < end:
+                row, kept = np.uintp(kept), kept + 1
+                # Writers of fixed-width bins may let the last one overhang.
+                starts[row], ends[row] = start, min(end, length)
+                values[row] = words[np.uintp(at - 1)]
+    return fault, reached, (starts[:kept], ends[:kept], values[:kept])

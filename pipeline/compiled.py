@@ -1,0 +1,55 @@
+"""The few loops that NumPy cannot run quickly, compiled by numba and kept in its cache on disk.
+
+Loading the first takes half a second, so none is loaded before a process needs it.
+"""
+
+from collections.abc import Callable
+from functools import cache, wraps
+from typing import Any, ParamSpec, TypeVar
+
+import numpy as np
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+_loaders: list[Callable[[], object]] = []
+
+
+def compiled(*types: type) -> Callable[[Callable[P, R]], Callable[P, R]]:
+    """For a function of `int`s and of flat arrays of these NumPy types, to which it never writes.
+
+    With one signature, an argument of another type is converted, and nothing is compiled twice.
+    Indices are not checked, except in the tests.
+    """
+
+    def decorate(function: Callable[P, R]) -> Callable[P, R]:
+        _loaders.append(load := cache(lambda: _compile(function, types)))
+
+        @wraps(function)
+        def call(*given: P.args, **_: P.kwargs) -> R:
+            pairs = zip(given, types, strict=True)
+            result: R = load()(*(a if t is int else np.ascontiguousarray(a, t) for a, t in pairs))
+            return result
+
+        return call
+
+    return decorate
+
+
+def load_all() -> None:
+    """Load those of the modules that have been imported, for the workers of a host to share."""
+    for load in _loaders:
+        load()
+
+
+def _compile(function: Callable[..., Any], types: tuple[type, ...]) -> Any:
+    import numba
+
+    signature = tuple(
+        numba.int64 if t is int else numba.types.Array(numba.from_dtype(t), 1, "C", readonly=True)
+        for t in types
+    )
+    try:
+        return numba.njit(signature, nogil=True, cache=True)(function)
+    except RuntimeError:  # No folder can be written, as in some containers.
+        return numba.njit(signature, nogil=True)(function)
