@@ -21,7 +21,7 @@ USER 10001
 WORKDIR /tmp
 ENV PATH=/opt/promotree/bin:$PATH HOME=/tmp
 # What a local cluster sets for its workers; pipeline/cluster/launcher.py gives the reasons.
-ENV MALLOC_TRIM_THRESHOLD_=1073741824 MALLOC_MMAP_THRESHOLD_=33554432 \
+ENV MALLOC_TRIM_THRESHOLD_=1073741824 MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_ARENA_MAX=1 \
     OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
     DASK_DISTRIBUTED__WORKER__MEMORY__PAUSE=False
 # Pods start in any order, and a scheduler whose workers are gone for good should say so.

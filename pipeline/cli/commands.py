@@ -47,7 +47,7 @@ Workers = Annotated[
     typer.Option(min=1, metavar="N", help="Workers to start.", show_default="one a core"),
 ]
 
-_SCORING = ("promotree.pipeline.scoring.enrichment",)
+_SCORING = ("promotree.pipeline.scoring.enrichment", "pyarrow.dataset", "pyarrow.parquet")
 _FITTING = (
     *_SCORING,
     "promotree.pipeline.analysis.line",
@@ -238,3 +238,5 @@ def main() -> None:
     except OSError as error:
         kept = "Tracks that were finished stay in the store"
         sys.exit(redact(f"promotree: {error}. {kept}; run again once this is put right."))
+    finally:
+        gc.freeze()  # The last collection would take a tenth of a short run.

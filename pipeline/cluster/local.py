@@ -23,6 +23,8 @@ _SETTINGS = {
     "distributed.worker.memory.pause": False,
     # The host replaces a worker at once, unless it was killed too.
     "distributed.scheduler.no-workers-timeout": "60s",
+    # By default, a worker may be idle for a second while another has two tasks.
+    "distributed.scheduler.work-stealing-interval": "100ms",
     # There is no dashboard to feed.
     "distributed.worker.profile.enabled": False,
     "distributed.admin.tick.interval": "500ms",

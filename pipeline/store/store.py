@@ -111,7 +111,9 @@ class Store:
         """A cached table, or None if it is absent or damaged."""
         content = self.folder.read(f"{name}.parquet") or b""
         try:
-            return pd.read_parquet(io.BytesIO(content), page_checksum_verification=True)
+            # A thread of Arrow's that outlives the read can hang Python as it exits.
+            file = io.BytesIO(content)
+            return pd.read_parquet(file, page_checksum_verification=True, use_threads=False)
         except (pa.ArrowException, OSError):
             return None
 

@@ -14,7 +14,8 @@ def test_the_image_is_not_root_and_tunes_its_workers_as_a_local_cluster_does():
     assert int(dict(dockerfile.instructions())["USER"]) > 0
     settings = dockerfile.environment()
     pause = "DASK_DISTRIBUTED__WORKER__MEMORY__PAUSE"
-    for name in ("MALLOC_TRIM_THRESHOLD_", "MALLOC_MMAP_THRESHOLD_", "OMP_NUM_THREADS", pause):
+    memory = [name for name in WORKER_ENVIRONMENT if name.startswith("MALLOC_")]
+    for name in (*memory, "OMP_NUM_THREADS", pause):
         assert settings[name] == WORKER_ENVIRONMENT[name]
 
 
