@@ -35,6 +35,7 @@ _PLAIN_TSV = pyarrow.csv.WriteOptions(include_header=False, delimiter="\t", quot
 # Their promoters cover 2.9 times the bases of the first ones', where those of GENCODE cover 2.6.
 _TSSS_A_GENE, _TSS_DISTANCE = 5.9, (7.7, 2.5)
 GENES = 20_000
+FACTORS = 300
 BAM_READS = 10_000_000
 CPG_ROWS = 20_000_000
 
@@ -161,6 +162,29 @@ class Inputs:
             table.assign(expression=np.exp(level + 3)).to_csv(path, sep="\t", index_label="gene_id")
 
         return self._kept(f"line-{line}-{count}.tsv", write)
+
+    def factor_table(self) -> Path:
+        """`expression`, and the scores of `FACTORS` TFs, which are 0 where they do not bind.
+
+        All prefer open promoters, and some bind together. Every third has an effect, and the first
+        five have another where `TF0` binds.
+        """
+
+        def write(path: Path) -> None:
+            genes, rng = self.genes().index, np.random.default_rng(0)
+            shape = len(genes), FACTORS
+            shared = rng.normal(size=(len(genes), 11))
+            together = shared[:, 1:][:, np.arange(FACTORS) % 10]
+            affinity = 0.7 * shared[:, :1] + 0.4 * together + 0.6 * rng.normal(size=shape)
+            bound = np.maximum(affinity - rng.uniform(-0.5, 1.5, FACTORS), 0)
+            effects = rng.normal(0.2, 0.5, FACTORS) / (1 + np.arange(FACTORS) / 10)
+            level = bound[:, ::3] @ effects[::3] + rng.normal(size=len(genes))
+            level += (bound[:, 0] > 0) * (bound[:, 1:6] @ rng.normal(0, 0.7, 5))
+            table = pd.DataFrame(np.expm1(2 * bound), genes).add_prefix("TF")
+            table = table.assign(expression=np.exp(level + 1))
+            table.to_csv(path, sep="\t", index_label="gene_id", float_format="%.5g")
+
+        return self._kept("factors.tsv", write)
 
     def _bigwig(self, number: int) -> Path:
         def simulate(path: Path) -> None:

@@ -70,7 +70,8 @@ def scan_thresholds(
     random = np.random.default_rng(seed)
     shuffled = (random.permutation(genes) for _ in range(max(subsets, permutations)))
     orders = chain([ordering.rows], shuffled)
-    sums = np.stack([side_sums(design, design.Z.take(o, axis=0), cuts) for o in orders], axis=2)
+    whole = design.Z.T @ design.Z
+    sums = np.stack([side_sums(design, design.Z, rows, cuts, whole) for rows in orders], axis=2)
     accuracy = side_accuracy(sums, design.Z.shape[1] - 1 - design.responses).swapaxes(0, 1)
     observed, null = accuracy[0], accuracy[1:]
     curves = {

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
+from scipy.linalg import cholesky
 
 from promotree.models.nodes import Equation, Floats, Indices
 
@@ -20,6 +21,7 @@ PENALTIES = np.geomspace(1e-4, 1e7, 67)
 # it is shrunk. A term that hardly varies in a leaf can then not be given a huge slope.
 VARIANCE_FLOOR = 0.01
 LEAST_REACH = 1e-3  # so that any genes have some weight
+WIDE = 20  # terms, from which a loop over matrices is quicker than NumPy's work on their stack
 
 
 class Design:
@@ -124,14 +126,39 @@ class Design:
         return fill.T @ products @ fill, typical
 
 
-def side_products(Z: Floats, cuts: Indices) -> tuple[Floats, Floats]:
-    """The cross-products of `Z[:cut]` and of `Z[cut:]` for rising cuts, each (cuts, k, k)."""
-    blocks = np.empty((len(cuts) + 1, Z.shape[1], Z.shape[1]))
-    for block, (start, end) in zip(blocks, pairwise([0, *cuts.tolist(), len(Z)]), strict=True):
-        rows = Z[start:end]
-        rows.T.dot(rows, out=block)
-    below = blocks.cumsum(axis=0, out=blocks)
-    return below[:-1], below[-1] - below[:-1]
+def block_products(Z: Floats, rows: Indices, sizes: Indices, whole: Floats) -> Floats:
+    """The cross-products of consecutive blocks of these rows of Z, (blocks, k, k).
+
+    `whole` is that of them all. The largest block, often the genes with no peak, is what is left.
+    """
+    largest = sizes.argmax()
+    first = sizes[:largest].sum()
+    Z = Z.take(np.concatenate([rows[:first], rows[first + sizes[largest] :]]), axis=0)
+    blocks, start = np.zeros((len(sizes), *whole.shape)), 0
+    for number, size in enumerate(sizes.tolist()):
+        if size and number != largest:
+            own, start = Z[start : start + size], start + size
+            own.T.dot(own, out=blocks[number])
+    np.subtract(whole, blocks.sum(axis=0), out=blocks[largest])
+    return blocks
+
+
+def accumulate(blocks: Floats) -> Floats:
+    """Turn a stack of cross-products into its running sums."""
+    if blocks.shape[-1] < WIDE:
+        return blocks.cumsum(axis=0, out=blocks)
+    for earlier, block in pairwise(blocks):
+        block += earlier
+    return blocks
+
+
+def side_products(Z: Floats, rows: Indices, cuts: Indices, whole: Floats) -> Floats:
+    """The cross-products of `Z[rows[:cut]]` and of the rest, for rising cuts: (2, cuts, k, k)."""
+    edges = np.concatenate([[0], cuts, [len(rows)]])
+    sides = np.empty((2, len(cuts), *whole.shape))
+    sides[0] = accumulate(block_products(Z, rows, edges[1:] - edges[:-1], whole)[:-1])
+    np.subtract(whole, sides[0], out=sides[1])
+    return sides
 
 
 def squared_error(products: Floats, ridge: float) -> Floats:
@@ -139,8 +166,19 @@ def squared_error(products: Floats, ridge: float) -> Floats:
 
     The `ridge` penalty is part of the result, which therefore never falls as genes are added.
     """
-    factor = np.linalg.cholesky(products + ridge * np.eye(products.shape[-1]))
-    return factor[..., -1, -1] ** 2 - ridge
+    return _factor_ends(products, np.full(products.shape[-1], ridge), 1)[..., -1, -1] ** 2 - ridge
+
+
+def _factor_ends(products: Floats, padding: Floats, rows: int) -> Floats:
+    """The last rows of each one's Cholesky factor, once its diagonal is padded."""
+    size, diagonal = len(padding), np.diag(padding)
+    if size < 2 * WIDE:
+        return np.linalg.cholesky(products + diagonal)[..., -rows:, :]
+    ends = np.empty((*products.shape[:-2], rows, size))
+    for place in np.ndindex(products.shape[:-2]):
+        padded = (products[place] + diagonal).T
+        ends[place] = cholesky(padded, lower=True, overwrite_a=True, check_finite=False)[-rows:]
+    return ends
 
 
 def fit_sums(products: Floats, responses: int, genes: int) -> Floats:
@@ -153,8 +191,8 @@ def fit_sums(products: Floats, responses: int, genes: int) -> Floats:
     # The small ridge lets constant and collinear terms through. The large one, on the responses,
     # allows a perfect fit and touches no part of the factor that is read.
     padding = np.r_[np.full(terms, 0.01 * NEGLIGIBLE * genes), np.full(responses, genes)]
-    factor = np.linalg.cholesky(products + np.diag(padding))
-    fitted, tested = factor[..., terms, :terms], factor[..., -1, :terms]
+    factor = _factor_ends(products, padding, responses)
+    fitted, tested = factor[..., 0, :terms], factor[..., -1, :terms]
     return np.array(
         [
             products[..., 0, 0],

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy.special import chdtri
 
-from promotree.models.nodes import Indices, Mask, Split
+from promotree.models.nodes import Floats, Indices, Mask, Split
 from promotree.models.search.crossproducts import Design, squared_error
+from promotree.models.search.screening import MANY, most_promising, promise
 from promotree.models.search.splits import (
     Shape,
     divide,
@@ -184,11 +185,12 @@ class Grower:
         if len(rows) < 2 * self.min_leaf:
             return []
         coefficients = self.design.Z.shape[1] - 1
-        whole = self._tree_error(None, rows)
+        products = self.design.products(rows)
+        whole = float(squared_error(products, RIDGE))
         critical = chdtri(coefficients, self.chance / (self.design.X.shape[1] * GRID))
         gains = []
-        for feature in self.features:
-            error = min(profile.error for profile in self._profiles(rows, feature))
+        for feature in self._screened(rows):
+            error = min(profile.error for profile in self._profiles(rows, feature, products))
             noise = error / (len(rows) - 2 * coefficients)
             worth = coefficients * noise + (self.min_gain + self.price) * len(self.rows)
             if whole - error > max(critical * noise, worth, RIDGE):
@@ -196,13 +198,20 @@ class Grower:
         # Features that part the genes alike tie, whatever rounding says.
         return sorted(gains, key=lambda gain: -round(gain[0] / TIE))
 
+    def _screened(self, rows: Indices) -> Sequence[int]:
+        if len(self.features) <= MANY:
+            return self.features
+        scores = self.design.X[np.ix_(rows, self.features)]
+        return most_promising(promise(self.design.Z[rows], scores), self.features)
+
     def _split(self, rows: Indices, feature: int) -> Split | None:
-        best = best_profile(self._profiles(rows, feature), exact=self.exact)
+        profiles = self._profiles(rows, feature, self.design.products(rows))
+        best = best_profile(profiles, exact=self.exact)
         return best.split if best else None
 
-    def _profiles(self, rows: Indices, feature: int) -> list[Profile]:
+    def _profiles(self, rows: Indices, feature: int, whole: Floats) -> list[Profile]:
         found = orderings(self.design.X, rows, feature)
-        return [Profile(self.design, ordering, self.min_leaf) for ordering in found]
+        return [Profile(self.design, ordering, self.min_leaf, whole=whole) for ordering in found]
 
     def _tree_error(self, shape: Shape | None, rows: Indices | None = None) -> float:
         leaves = leaf_rows(self.design.X, self.rows if rows is None else rows, shape)

@@ -40,10 +40,10 @@ def percentile_cuts(ordering: Ordering, min_leaf: int) -> tuple[Indices, Indices
     return cuts[allowed], percentiles[first][allowed]
 
 
-def side_sums(design: Design, Z: Floats, cuts: Indices) -> Floats:
-    """`fit_sums` of each of `SIDES` at each cut of the ordered rows `Z`, (6, sides, cuts)."""
-    low, high = (fit_sums(p, design.responses, len(design.Z)) for p in side_products(Z, cuts))
-    return np.stack([low, high, low + high], axis=1)
+def side_sums(design: Design, Z: Floats, rows: Indices, cuts: Indices, whole: Floats) -> Floats:
+    """`fit_sums` of each of `SIDES` at each cut of these ordered rows of Z, (6, sides, cuts)."""
+    sums = fit_sums(side_products(Z, rows, cuts, whole), design.responses, len(design.Z))
+    return np.concatenate([sums, sums.sum(axis=1, keepdims=True)], axis=1)
 
 
 def side_accuracy(sums: Floats, terms: int) -> Floats:
@@ -80,7 +80,7 @@ class Candidates:
                 cuts = ordering.offset + ordering.values.searchsorted([threshold], "right")
                 cuts = cuts[(cuts >= min_leaf) & (cuts <= len(rows) - min_leaf)]
             Z = design.Z.take(ordering.rows, axis=0).take(columns, axis=1)
-            sums.append(side_sums(design, Z, cuts))
+            sums.append(side_sums(design, Z, np.arange(len(Z)), cuts, Z.T @ Z))
             self._places += [(ordering, cut) for cut in cuts.tolist()]
         self.sums = np.concatenate(sums, axis=-1)
         self._accuracy = side_accuracy(self.sums, self.terms)

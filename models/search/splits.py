@@ -92,6 +92,15 @@ def leaf_rows(X: Floats, rows: Indices, shape: Shape | None) -> Iterator[Indices
         yield from leaf_rows(X, high, shape.high)
 
 
+def leaf_places(X: Floats, rows: Indices, shape: Shape | None) -> list[Indices]:
+    """For each leaf, the positions in `rows` of the genes that it would receive."""
+    if shape is None:
+        return [np.arange(len(rows))]
+    low = shape.split.is_low(X[:, shape.split.feature].take(rows))
+    sides = (np.flatnonzero(low), shape.low), (np.flatnonzero(~low), shape.high)
+    return [side.take(own) for side, to in sides for own in leaf_places(X, rows.take(side), to)]
+
+
 def leaf_numbers(X: Floats, shape: Shape | None) -> Indices:
     """Each gene's leaf, numbered from low to high."""
     numbers = np.empty(len(X), np.intp)

@@ -6,7 +6,7 @@ import numpy as np
 
 from promotree.models.nodes import Floats, Indices, Split
 from promotree.models.search.crossproducts import Design, side_products, squared_error
-from promotree.models.search.splits import Ordering, Shape
+from promotree.models.search.splits import Ordering, Shape, leaf_places
 
 GRID = 16  # cuts tried at first, evenly spaced among the candidates
 BRANCHES = 8  # parts into which a gap between two tried cuts is then divided
@@ -20,7 +20,8 @@ class Profile:
     """The squared error of the leaves below a split, refitted as its cut moves along an ordering.
 
     `low` and `high` are the subtrees on either side, whose own splits stay where they are. The
-    error is found only at the cuts that a search asks for.
+    error is found only at the cuts that a search asks for. Without subtrees, `whole` may give the
+    cross-products of all the genes.
     """
 
     def __init__(
@@ -30,17 +31,17 @@ class Profile:
         min_leaf: int,
         low: Shape | None = None,
         high: Shape | None = None,
+        whole: Floats | None = None,
     ) -> None:
         self.ordering = ordering
-        self._design = design
-        everyone = np.arange(len(ordering.rows))
-        self._sides = [_places(design.X, ordering.rows, everyone, shape) for shape in (low, high)]
+        self._Z = design.Z
+        sides = [leaf_places(design.X, ordering.rows, shape) for shape in (low, high)]
         cuts = ordering.cuts()
         if not ordering.missing_low:
             cuts = np.append(cuts, len(ordering.values))
-        if all(len(places) >= min_leaf for side in self._sides for places in side):
-            first = max(places[min_leaf - 1] for places in self._sides[0]) + 1
-            last = min(places[-min_leaf] for places in self._sides[1])
+        if all(len(places) >= min_leaf for side in sides for places in side):
+            first = max(places[min_leaf - 1] for places in sides[0]) + 1
+            last = min(places[-min_leaf] for places in sides[1])
             self._cuts = cuts[cuts.searchsorted(first) : cuts.searchsorted(last, "right")]
         else:
             self._cuts = cuts[:0]
@@ -48,6 +49,16 @@ class Profile:
         self._errors = np.empty((2, 0))
         self.error = np.inf
         if len(self._cuts):
+            # Each leaf's genes, their cross-products, and the sides from which it gets them.
+            if low or high:
+                self._leaves = [
+                    (places, design.products(ordering.rows[places]), slice(side, side + 1))
+                    for side, leaves in enumerate(sides)
+                    for places in leaves
+                ]
+            else:
+                whole = design.products(ordering.rows) if whole is None else whole
+                self._leaves = [(sides[0][0], whole, slice(2))]
             self._try(np.unique(np.arange(GRID + 1) * (len(self._cuts) - 1) // GRID))
 
     @property
@@ -94,14 +105,10 @@ class Profile:
         self.error = float(total[self._best])
 
     def _side_errors(self, cuts: Indices) -> Floats:
-        Z, rows = self._design.Z, self.ordering.rows
-        if all(len(side) == 1 for side in self._sides):
-            return squared_error(np.array(side_products(Z.take(rows, axis=0), cuts)), RIDGE)
         errors = np.zeros((2, len(cuts)))
-        for side, leaves in enumerate(self._sides):
-            for places in leaves:
-                products = side_products(Z.take(rows[places], axis=0), places.searchsorted(cuts))
-                errors[side] += squared_error(products[side], RIDGE)
+        for places, whole, sides in self._leaves:
+            rows, own = self.ordering.rows.take(places), places.searchsorted(cuts)
+            errors[sides] += squared_error(side_products(self._Z, rows, own, whole)[sides], RIDGE)
         return errors
 
 
@@ -119,14 +126,3 @@ def best_profile(profiles: Sequence[Profile], *, exact: bool) -> Profile | None:
         while profile.narrow(best.error - TIE):
             best = min(best, profile, key=lambda profile: profile.error)
     return best
-
-
-def _places(X: Floats, rows: Indices, places: Indices, shape: Shape | None) -> list[Indices]:
-    """For each leaf of a subtree, the positions in `rows` of the genes it would receive."""
-    if shape is None:
-        return [places]
-    low = shape.split.is_low(X[:, shape.split.feature].take(rows.take(places)))
-    return [
-        *_places(X, rows, places.compress(low), shape.low),
-        *_places(X, rows, places.compress(~low), shape.high),
-    ]

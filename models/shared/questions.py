@@ -9,12 +9,15 @@ import numpy as np
 
 from promotree.models.nodes import Floats, Split
 from promotree.models.search.names import Way
+from promotree.models.search.screening import MANY, most_promising
 from promotree.models.search.splits import Shape
 from promotree.models.shared.ladders import CUTS
 from promotree.models.shared.sums import LineSums, Part, Place, Question
 
 Mean = Callable[[Callable[[LineSums, Any], Floats], Any], Floats]
 """`mean(f, argument)` is the mean of `f(line, argument)` over the cell lines."""
+Choices = tuple[Place, Sequence[int]]
+"""A node, and the features on which it may be split."""
 
 STRIDE = 8  # steps between the cuts that are tried at first
 COARSE = tuple(range(STRIDE // 2 - 1, CUTS, STRIDE))
@@ -58,8 +61,9 @@ class Questions:
         splits = [offer.split for offer in offers]
         return [splits[start : start + len(parts)] for start in range(0, len(splits), len(parts))]
 
-    def offers(self, nodes: Sequence[tuple[Place, Sequence[int]]]) -> list[Offer]:
+    def offers(self, nodes: Sequence[Choices]) -> list[Offer]:
         """Each node's best split on any of its features: first on a coarse grid, then closely."""
+        nodes = self._screened(nodes)
         coarse = iter(self.ask([Question(at, f, COARSE) for at, own in nodes for f in own]))
         ranked = [sorted((next(coarse) for _ in own), key=_order) for _, own in nodes]
         close = iter(
@@ -76,6 +80,14 @@ class Questions:
                 features=tuple(offer.split.feature for offer in own)
             )
             for own in ranked
+        ]
+
+    def _screened(self, nodes: Sequence[Choices]) -> list[Choices]:
+        wide = [place for place, own in nodes if len(own) > MANY]
+        promises = iter(self.mean(LineSums.promises, wide) if wide else ())
+        return [
+            (place, most_promising(next(promises)[list(own)], own) if len(own) > MANY else own)
+            for place, own in nodes
         ]
 
     def refine(self, parts: Sequence[Part], shapes: Sequence[Shape | None]) -> list[Shape | None]:

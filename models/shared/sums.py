@@ -4,23 +4,25 @@ Each line has its own equations and its own predictors. Only the splits are comm
 made on steps of the common scale.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby, pairwise
+from collections.abc import Iterable, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from promotree.models.additive import AdditiveModel
 from promotree.models.learned import KNOTS, bic_price
 from promotree.models.nodes import Floats, Indices, Mask
-from promotree.models.search.crossproducts import Design, squared_error
+from promotree.models.search.crossproducts import Design, accumulate, block_products, squared_error
 from promotree.models.search.names import Way
 from promotree.models.search.recurrence import Regrown
+from promotree.models.search.screening import promise
 from promotree.models.search.splits import (
     Shape,
     divide,
     leaf_numbers,
-    leaf_rows,
+    leaf_places,
     smallest_leaf,
     split_rows,
 )
@@ -67,6 +69,7 @@ class LineSums:
 
     def __init__(self, steps: Floats, parts: Sequence[Mask], designs: Iterable[Design]) -> None:
         self.steps, self.parts = np.asfortranarray(steps), parts
+        self._whole_steps = np.fmin(self.steps.T, CUTS + 1).astype(np.uint8)
         self._Z, self._prices = [], []
         for (genes, *_), design in zip(parts, designs, strict=True):
             additive = AdditiveModel(KNOTS).fit(design.X, design.y).predict(design.X)
@@ -77,7 +80,8 @@ class LineSums:
             self._prices.append(bic_price(design) * len(design.y))
 
     def __sizeof__(self) -> int:
-        return sum(array.nbytes for array in (self.steps, *self.parts, *self._Z))
+        arrays = self.steps, self._whole_steps, *self.parts, *self._Z
+        return sum(array.nbytes for array in arrays)
 
     def sizes(self, parts: Sequence[Part]) -> Floats:
         """For each part, its genes and the error that the BIC asks a split to save, (parts, 2)."""
@@ -97,16 +101,29 @@ class LineSums:
             if not len(rows):
                 answers += [np.zeros(2 * len(cuts) + 2) for *_, cuts in asked]
                 continue
-            Z = self._Z[place.part.fit].take(rows, axis=0)
-            Z = np.delete(Z, -2 if place.beyond else -1, axis=1).astype(float)
+            Z = self._design(place, rows)
             genes = int(self.parts[place.part.fit][place.part.half].sum())
             least = smallest_leaf(MIN_LEAF, genes, Z.shape[1] - 2)
-            own = self.steps[rows] if place.low or place.high else None
+            if place.low or place.high:
+                leaves = [
+                    _Leaf(Z.take(own, axis=0), rows.take(own), [side])
+                    for side, shape in enumerate((place.low, place.high))
+                    for own in leaf_places(self.steps, rows, shape)
+                ]
+            else:
+                leaves = [_Leaf(Z, rows, [0, 1])]
             for _, feature, cuts in asked:
-                bins = _bins(self.steps[:, feature].take(rows), cuts)
-                sides = _sides(Z, bins, len(cuts) + 2, own, place)
-                answers.append(sum(_cost(leaf, least) for leaf in sides) * np.ones((2, 1)))
-        return np.concatenate([answer.ravel() for answer in answers])
+                steps = self._whole_steps[feature]
+                answers.append(sum(leaf.cost(steps, cuts, least) for leaf in leaves))
+        return np.concatenate([np.ravel(answer) for answer in answers])
+
+    def promises(self, places: Sequence[Place]) -> Floats:
+        """What a split of each node on each feature might gain, (places, features)."""
+        found = np.zeros((len(places), self.steps.shape[1]))
+        for own, place in zip(found, places, strict=True):
+            if len(rows := self._rows(place.part, place.way)):
+                own[:] = promise(self._design(place, rows), self.steps[rows])
+        return found
 
     def recurs(self, trees: Sequence[tuple[int, Shape | None, Shapes]]) -> Floats:
         """For each split of each (fit, tree, trees of its halves), the share in which it recurs.
@@ -132,6 +149,12 @@ class LineSums:
                 means.append(sum(rand_index(ours, one) for one in theirs) / max(len(theirs), 1))
         return np.array(means)
 
+    def _design(self, place: Place, rows: Indices) -> Floats:
+        Z = self._Z[place.part.fit].take(rows, axis=0)
+        if place.beyond:
+            Z[:, -2] = Z[:, -1]
+        return Z[:, :-1].astype(float)
+
     def _rows(self, part: Part, way: Way) -> Indices:
         rows = np.flatnonzero(self.parts[part.fit][part.half])
         for split, high in way:
@@ -147,38 +170,31 @@ def rand_index(ours: Indices, theirs: Indices) -> float:
     return (both - chance) / max((first + second) / 2 - chance, 1)
 
 
-def _bins(steps: Floats, cuts: Sequence[int]) -> Indices:
-    """0 up to the first cut, and so on; missing scores have a bin of their own at the end."""
-    of_step = np.append(np.searchsorted(cuts, np.arange(CUTS + 1)), len(cuts) + 1).astype(np.uint8)
-    return np.asarray(of_step.take(np.fmin(steps, CUTS + 1).astype(np.intp)))
+class _Leaf:
+    """The genes that a leaf would get from either of some `sides` of a split: 0 is low, 1 high."""
 
+    def __init__(self, Z: Floats, rows: Indices, sides: list[int]) -> None:
+        self.Z, self.rows, self.sides, self.products = Z, rows, sides, Z.T @ Z
 
-def _sides(
-    Z: Floats, bins: Indices, count: int, steps: Floats | None, place: Place
-) -> Iterator[Floats]:
-    """Each leaf's cross-products at every cut."""
-    if steps is None:
-        yield from _cumulative(Z, bins, count)
-        return
-    for side, shape in enumerate((place.low, place.high)):
-        for rows in leaf_rows(steps, np.arange(len(Z)), shape):
-            yield _cumulative(Z.take(rows, axis=0), bins.take(rows), count)[side]
-
-
-def _cumulative(Z: Floats, bins: Indices, count: int) -> tuple[Floats, Floats]:
-    """The cross-products below and above each cut, with missing scores high and, if any, low."""
-    Z = Z.take(bins.argsort(kind="stable"), axis=0)
-    blocks = np.empty((count, Z.shape[1], Z.shape[1]))
-    ends = np.bincount(bins, minlength=count).cumsum().tolist()
-    for block, (start, end) in zip(blocks, pairwise([0, *ends]), strict=True):
-        Z[start:end].T.dot(Z[start:end], out=block)
-    below, missing = blocks[:-1].cumsum(axis=0), blocks[-1]
-    low = np.array([below, below + missing]) if missing[0, 0] else below[None]
-    return low, below[-1] + missing - low
+    def cost(self, steps: NDArray[np.uint8], cuts: Sequence[int], least: int) -> Floats:
+        """Its error at each cut and past the last, with missing scores high and then low."""
+        # Missing scores have the step after the highest, and a bin of their own at the end.
+        bins = np.append(np.searchsorted(cuts, np.arange(CUTS + 1)), len(cuts) + 1)
+        bins = bins.astype(np.uint8).take(steps.take(self.rows))
+        sizes = np.bincount(bins, minlength=len(cuts) + 2)
+        blocks = block_products(self.Z, bins.argsort(kind="stable"), sizes, self.products)
+        # A cut after an empty bin parts the genes as the one before it does.
+        distinct = np.append(True, sizes[1:-1] > 0)
+        below = accumulate(blocks[:-1][distinct])
+        low = np.array([below, below + blocks[-1]]) if sizes[-1] else below[None]
+        sides = np.array([self.products - low if side else low for side in self.sides])
+        costs = _cost(sides, least).sum(axis=0)[:, distinct.cumsum() - 1]
+        return np.broadcast_to(costs, (2, len(cuts) + 1))
 
 
 def _cost(products: Floats, least: int) -> Floats:
     """The error without what chance takes off it. A leaf of under `least` genes explains none."""
     genes, terms = products[..., 0, 0], products.shape[-1] - 1
-    error = squared_error(products, RIDGE) * genes / np.maximum(genes - terms, 1)
-    return np.where(genes >= least, error, genes)
+    cost, large = genes.copy(), genes >= least
+    cost[large] *= squared_error(products[large], RIDGE) / np.maximum(genes[large] - terms, 1)
+    return cost
