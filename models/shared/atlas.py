@@ -17,6 +17,7 @@ from promotree.models.shared.bands import Bands
 GRAIN = 2.0**-12  # sums of such multiples are exact, so a line taken out of them leaves no trace
 RIDGE = 0.1  # in genes
 FEW, MANY = 10, 40  # features: few have cubes and products too, and many only their straight terms
+BATCH = 1024  # genes, whose columns stay in the processor's cache
 CARRIED = 0.5  # of a gene's residual in a lone line, which cannot show how much of it would carry
 
 
@@ -39,6 +40,10 @@ class Elsewhere(NamedTuple):
         mean, square = totals[1:] / np.where(totals[0], totals[0], np.nan)
         return cls(mean, np.sqrt(np.maximum(square - mean**2, 0)))
 
+    def take(self, genes: slice) -> "Elsewhere":
+        """Some of the genes."""
+        return Elsewhere(self.mean[genes], self.sd[genes])
+
     @property
     def known(self) -> Mask:
         """Which genes have expression there."""
@@ -56,10 +61,13 @@ class Products(NamedTuple):
     @classmethod
     def of(cls, values: Floats, others: Elsewhere) -> Self:
         """One line's. `others` must leave it out, or the model would learn from its own answer."""
-        y, scores = values[:, 0], values[:, 1:].astype(float)
-        joint = np.column_stack([_joint(scores, others), y])[others.known & ~np.isnan(y)]
-        alone = np.column_stack([_alone(scores), y])[~np.isnan(y)]
-        return cls(joint.T @ joint, alone.T @ alone)
+        measured, sums = ~np.isnan(values[:, 0]), []
+        for genes in _batches(len(values)):
+            y, scores, own = values[genes, 0], values[genes, 1:].astype(float), others.take(genes)
+            joint = np.column_stack([_joint(scores, own), y])[own.known & measured[genes]]
+            alone = np.column_stack([_alone(scores), y])[measured[genes]]
+            sums.append((joint.T @ joint, alone.T @ alone))
+        return cls(*(np.sum(side, axis=0) for side in zip(*sums, strict=True)))
 
 
 class Estimates(NamedTuple):
@@ -90,13 +98,15 @@ class Regression:
         scores = scores.astype(float)
         have = np.isfinite(scores).any(axis=0, keepdims=True).astype(float)
         weights, stretch = _solve(self.products.alone, _curves(have))
-        predicted = _alone(scores) @ weights
+        batches = _batches(len(scores))
+        predicted = np.concatenate([_alone(scores[genes]) @ weights for genes in batches])
         doubt, stretches = np.full(len(scores), np.nan), np.full(len(scores), stretch)
         known, (mean, sd) = others.known & (not alone), others
         if self.products.joint[0, 0] > 5 * len(self.products.joint):
             weights, stretches[known] = _solve(self.products.joint, _own(have, 1, 1, have))
             if known.any():
-                predicted[known] = (_joint(scores, others) @ weights)[known]
+                joint = [_joint(scores[genes], others.take(genes)) @ weights for genes in batches]
+                predicted[known] = np.concatenate(joint)[known]
             doubt[known] = np.hypot(sd[:, 0], predicted - mean[:, 0])[known]
         else:
             usual = _alone(mean[:, 1:]) @ weights
@@ -135,6 +145,14 @@ class Predictor:
         return np.array([predicted, *(predicted + stretch * ends).clip(*self.regression.limits)])
 
 
+def _batches(genes: int) -> list[slice]:
+    return [slice(first, first + BATCH) for first in range(0, max(genes, 1), BATCH)]
+
+
+def _or_0(values: Floats) -> Floats:
+    return np.where(np.isnan(values), 0, values)
+
+
 def _curves(scores: Floats) -> Floats:
     """A polynomial of the scores, in which one mark's effect may depend on another."""
     terms = [scores, scores**2] if scores.shape[1] <= MANY else [scores]
@@ -146,7 +164,7 @@ def _curves(scores: Floats) -> Floats:
 
 def _alone(scores: Floats) -> Floats:
     """A missing score counts as a typical one."""
-    return np.column_stack([np.ones(len(scores)), _curves(np.nan_to_num(scores))])
+    return np.column_stack([np.ones(len(scores)), _curves(_or_0(scores))])
 
 
 def _own(scores: Floats, level: Floats | float, spread: Floats | float, change: Floats) -> Floats:
@@ -157,10 +175,10 @@ def _own(scores: Floats, level: Floats | float, spread: Floats | float, change: 
 
 def _joint(scores: Floats, others: Elsewhere) -> Floats:
     """The columns that need this line's scores, then the rest. A missing score is unchanged."""
-    level, spread = (np.nan_to_num(side[:, :1]) for side in others)
-    usual = np.nan_to_num(np.where(np.isnan(others.mean[:, 1:]), scores, others.mean[:, 1:]))
+    level, spread = (_or_0(side[:, :1]) for side in others)
+    usual = _or_0(np.where(np.isnan(others.mean[:, 1:]), scores, others.mean[:, 1:]))
     scores = np.where(np.isnan(scores), usual, scores)
-    variances = np.nan_to_num(others.sd[:, 1:]) ** 2
+    variances = _or_0(others.sd[:, 1:]) ** 2
     elsewhere = [_curves(usual), *[variances] * (scores.shape[1] <= MANY)]
     own = _own(scores, level, spread, scores - usual)
     return np.column_stack([np.ones(len(own)), own, *elsewhere, level, np.tanh(level), spread])

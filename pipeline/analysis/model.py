@@ -207,4 +207,4 @@ class Model(Trained):
 
 def _rounded(scores: "pd.Series[float]") -> list[float | None]:
     """Nine digits, which halves the file; null where missing."""
-    return [None if math.isnan(score) else float(f"{score:.9g}") for score in scores.tolist()]
+    return [None if math.isnan(one) else one and float(f"{one:.9g}") for one in scores.tolist()]

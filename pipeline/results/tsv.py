@@ -6,12 +6,15 @@ from pathlib import Path
 from typing import IO, Any
 from urllib.parse import quote
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from promotree.pipeline.results.schema import TABLES
 
 # A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.
 _FORMULA = ("=", "+", "-", "@", "'")
+_NUMBER = "%.10g"
 _DIALECT: dict[str, Any] = {"sep": "\t", "keep_default_na": False, "na_values": [""]}
 
 
@@ -26,8 +29,16 @@ def append_rows(folder: Path, name: str, rows: pd.DataFrame) -> None:
     for number, dtype in enumerate(rows.dtypes):
         if dtype in ("str", "category"):
             rows.isetitem(number, as_text(rows.iloc[:, number].astype("str")).array)
+        elif dtype == "float64":  # in a third of the time that `float_format` takes
+            rows.isetitem(number, _digits(rows.iloc[:, number]))
     header = not path.exists() and as_text(pd.Series(rows.columns, dtype="str")).tolist()
-    rows.to_csv(path, sep="\t", mode="a", header=header, index=False, float_format="%.10g")
+    rows.to_csv(path, sep="\t", mode="a", header=header, index=False, float_format=_NUMBER)
+
+
+def _digits(values: "pd.Series[float]") -> NDArray[np.object_]:
+    texts, known = np.full(len(values), "", object), values.notna().to_numpy()
+    texts[known] = [_NUMBER % value for value in values[known].tolist()]
+    return texts
 
 
 def read_pieces(file: IO[bytes], name: str) -> Iterator[pd.DataFrame]:

@@ -147,10 +147,16 @@ def profile_genes(
 ) -> Floats:
     """The signal a base, or the mean methylation, in bins across the window, (genes, bins)."""
     edges = bin_edges(scoring.window)
-    at = offset_windows(genes, edges[:-1], edges[1:] - 1)
+    binned, some = np.zeros((len(genes.tss), len(edges) - 1)), np.ones(len(genes.tss), bool)
+    if kind == "peaks":  # Most genes have none.
+        some = peak_binary(rows, offset_windows(genes, edges[0], edges[-1] - 1), scoring) > 0
+    at = offset_windows(Loci(*(column[some] for column in genes)), edges[:-1], edges[1:] - 1)
     if kind in ("calls", "levels"):
-        return at.to_genes(score_windows(kind, rows, at, replace(scoring, score="MMFS")))
-    return at.to_genes(score_windows(kind, rows, at, scoring, reads) / (at.end - at.start))
+        values = score_windows(kind, rows, at, replace(scoring, score="MMFS"))
+    else:
+        values = score_windows(kind, rows, at, scoring, reads) / (at.end - at.start)
+    binned[some] = values.reshape(-1, binned.shape[1])
+    return binned
 
 
 def _within(position: NDArray[Any], at: Windows) -> tuple[Indices, Indices]:

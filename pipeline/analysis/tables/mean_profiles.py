@@ -33,17 +33,22 @@ def profile_task(line: xr.Dataset, recipe: Recipe, fitted: Delayed) -> object:
     means = []
     if places:
         blocks = line["profile"].chunk(feature=1, replicate=1).data.to_delayed()
-        distances = line["distance"].to_numpy()
+        distances, classes = line["distance"].to_numpy(), delayed(_classes)(fitted)
         for (track, unit, _), at in places.items():
-            means.append(delayed(_class_means)(blocks[at].item(), distances, fitted, track, unit))
+            means.append(delayed(_class_means)(blocks[at].item(), distances, classes, track, unit))
     return delayed(_averaged)(means)
 
 
+def _classes(fitted: Fitted) -> "pd.Series[str]":
+    """By the genes' numbers in the study. They are small, so they travel and the profiles stay."""
+    return pd.Series(fitted.tree.classify(fitted.data.X), fitted.training.genes, "category")
+
+
 def _class_means(
-    block: Floats, distances: Floats, fitted: Fitted, track: str, unit: str
+    block: Floats, distances: Floats, classes: "pd.Series[str]", track: str, unit: str
 ) -> pd.DataFrame:
-    binned = pd.DataFrame(block[0, 0, fitted.training.genes], columns=distances)
-    means = binned.groupby(fitted.tree.classify(fitted.data.X)).mean()
+    binned = pd.DataFrame(block[0, 0, classes.index], classes.index, distances, copy=False)
+    means = binned.groupby(classes).mean().rename(index=str)
     means = means.rename_axis(index="class", columns="distance")
     signal = means.melt(ignore_index=False, value_name="signal").reset_index()
     return signal.assign(feature=track, unit=unit)

@@ -132,7 +132,7 @@ class Row(NamedTuple):
     fields: list[str]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Head:
     """The first lines of a text file."""
 

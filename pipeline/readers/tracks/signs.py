@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from enum import IntEnum
+from functools import lru_cache
 from itertools import pairwise
 from math import inf
 from typing import Literal
@@ -86,10 +87,11 @@ def has_columns(head: Head, columns: str) -> bool:
 
 def share(tests: Iterable[object]) -> float:
     """The share of tests that are true."""
-    results = [bool(test) for test in tests]
+    results = list(map(bool, tests))
     return sum(results) / max(len(results), 1)
 
 
+@lru_cache(128)  # Most layouts ask the same of their first columns.
 def holds(head: Head, column: int, pattern: str) -> bool:
     """Whether there is such a column, counted from 0, and most of it fits a pattern."""
     cells = head.column(column) if column < head.width else []
