@@ -98,7 +98,7 @@ def caught(lines: Lines, workers: Workers) -> pd.DataFrame:
     held = {name: Member.of(*lines[name][:2]) for name in lines.recipes}
     members = Spread.of(workers.client(), list(held), held.__getitem__)
     common = common_scale(members, lines.folds.folds.fold >= 0)
-    values = np.array([member.values(common)[common.genes] for member in held.values()])
+    values = np.array([member.values(common) for member in held.values()])
     layout = np.arange(1, values.shape[2]).reshape(len(SEVEN_MARKS), -1).T
     total = sum(map(totals, values))
     everywhere, others = Elsewhere.of(total), [Elsewhere.of(total - totals(v)) for v in values]

@@ -5,6 +5,7 @@ made on steps of the common scale.
 """
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
@@ -101,9 +102,9 @@ class LineSums:
             if not len(rows):
                 answers += [np.zeros(2 * len(cuts) + 2) for *_, cuts in asked]
                 continue
-            Z = self._design(place, rows)
+            Z, terms = self._design(place, rows), self._Z[place.part.fit].shape[1] - 2
             genes = int(self.parts[place.part.fit][place.part.half].sum())
-            least = smallest_leaf(MIN_LEAF, genes, Z.shape[1] - 2)
+            least = smallest_leaf(MIN_LEAF, genes, terms - 1)
             if place.low or place.high:
                 leaves = [
                     _Leaf(Z.take(own, axis=0), rows.take(own), [side])
@@ -114,7 +115,7 @@ class LineSums:
                 leaves = [_Leaf(Z, rows, [0, 1])]
             for _, feature, cuts in asked:
                 steps = self._whole_steps[feature]
-                answers.append(sum(leaf.cost(steps, cuts, least) for leaf in leaves))
+                answers.append(sum(leaf.cost(steps, cuts, terms, least) for leaf in leaves))
         return np.concatenate([np.ravel(answer) for answer in answers])
 
     def promises(self, places: Sequence[Place]) -> Floats:
@@ -150,10 +151,12 @@ class LineSums:
         return np.array(means)
 
     def _design(self, place: Place, rows: Indices) -> Floats:
-        Z = self._Z[place.part.fit].take(rows, axis=0)
-        if place.beyond:
-            Z[:, -2] = Z[:, -1]
-        return Z[:, :-1].astype(float)
+        """The terms, any empty columns that bring it to a width that BLAS favours, the response."""
+        own = self._Z[place.part.fit].take(rows, axis=0)
+        terms = own.shape[1] - 2
+        Z = np.zeros((len(rows), terms + 4 - terms % 4))
+        Z[:, :terms], Z[:, -1] = own[:, :terms], own[:, terms + place.beyond]
+        return Z
 
     def _rows(self, part: Part, way: Way) -> Indices:
         rows = np.flatnonzero(self.parts[part.fit][part.half])
@@ -176,25 +179,34 @@ class _Leaf:
     def __init__(self, Z: Floats, rows: Indices, sides: list[int]) -> None:
         self.Z, self.rows, self.sides, self.products = Z, rows, sides, Z.T @ Z
 
-    def cost(self, steps: NDArray[np.uint8], cuts: Sequence[int], least: int) -> Floats:
-        """Its error at each cut and past the last, with missing scores high and then low."""
-        # Missing scores have the step after the highest, and a bin of their own at the end.
-        bins = np.append(np.searchsorted(cuts, np.arange(CUTS + 1)), len(cuts) + 1)
-        bins = bins.astype(np.uint8).take(steps.take(self.rows))
-        sizes = np.bincount(bins, minlength=len(cuts) + 2)
-        blocks = block_products(self.Z, bins.argsort(kind="stable"), sizes, self.products)
+    def cost(
+        self, steps: NDArray[np.uint8], cuts: tuple[int, ...], terms: int, least: int
+    ) -> Floats:
+        """Its error at each cut and past the last, with missing scores high and then low.
+
+        That is without what chance takes off it. A leaf of under `least` genes explains none.
+        """
+        bins = _bins(cuts).take(steps.take(self.rows))
+        order = bins.argsort(kind="stable")
+        ends = bins.take(order).searchsorted(np.arange(len(cuts) + 3, dtype=np.uint8))
+        sizes = ends[1:] - ends[:-1]
         # A cut after an empty bin parts the genes as the one before it does.
-        distinct = np.append(True, sizes[1:-1] > 0)
-        below = accumulate(blocks[:-1][distinct])
+        distinct = sizes > 0
+        distinct[[0, -1]] = True
+        blocks = block_products(self.Z, order, sizes[distinct], self.products)
+        below = accumulate(blocks[:-1])
         low = np.array([below, below + blocks[-1]]) if sizes[-1] else below[None]
-        sides = np.array([self.products - low if side else low for side in self.sides])
-        costs = _cost(sides, least).sum(axis=0)[:, distinct.cumsum() - 1]
-        return np.broadcast_to(costs, (2, len(cuts) + 1))
+        costs = np.zeros((2, len(below)))
+        for side in self.sides:
+            products = self.products - low if side else low
+            cost = products[..., 0, 0].copy()
+            large = cost >= least
+            cost[large] *= squared_error(products[large], RIDGE) / (cost[large] - terms)
+            costs += cost
+        return costs[:, distinct[:-1].cumsum() - 1]
 
 
-def _cost(products: Floats, least: int) -> Floats:
-    """The error without what chance takes off it. A leaf of under `least` genes explains none."""
-    genes, terms = products[..., 0, 0], products.shape[-1] - 1
-    cost, large = genes.copy(), genes >= least
-    cost[large] *= squared_error(products[large], RIDGE) / np.maximum(genes[large] - terms, 1)
-    return cost
+@lru_cache(2 * CUTS)
+def _bins(cuts: tuple[int, ...]) -> NDArray[np.uint8]:
+    """For each step: 0 up to the first cut, and so on. The step of missing scores comes last."""
+    return np.append(np.searchsorted(cuts, np.arange(CUTS + 1)), len(cuts) + 1).astype(np.uint8)

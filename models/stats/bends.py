@@ -29,7 +29,9 @@ class Bend(NamedTuple):
 
     def forward(self, scores: Floats) -> Floats:
         """From the score's own unit."""
-        return (np.arcsinh((scores - self.centre) / self.width) + self._origin) / self.spread
+        values, some = np.zeros(len(scores)), np.flatnonzero(scores)  # Most peak scores are 0.
+        values[some] = np.arcsinh((scores[some] - self.centre) / self.width) + self._origin
+        return values / self.spread
 
     def backward(self, values: Floats) -> Floats:
         """To the score's own unit."""

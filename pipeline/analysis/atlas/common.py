@@ -109,15 +109,15 @@ class Common:
             cuts = cuts.clip(max=cuts[below].max()) if below.any() else cuts
         return ladders.score_at(step, cuts)
 
-    def positions(self, line: Chromatin) -> Floats:
-        """(genes, features), from -0.5 to 0.5."""
+    def positions(self, line: Chromatin, genes: Mask | slice = slice(None)) -> Floats:
+        """Of all genes or some, (genes, features), from -0.5 to 0.5."""
         columns = []
         for name in self.usual:
             scores, fixed = self.scores(line, name), self._fixed(line, name)
             if fixed is None:
-                columns.append(ladders.percentiles(scores, scores[self.genes]))
+                columns.append(ladders.percentiles(scores[genes], scores[self.genes]))
             else:
-                columns.append(ladders.steps(scores, fixed) / ladders.CUTS)
+                columns.append(ladders.steps(scores[genes], fixed) / ladders.CUTS)
         return np.column_stack(columns) - 0.5
 
     def _fixed(self, line: Chromatin, name: str) -> Floats | None:

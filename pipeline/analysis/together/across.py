@@ -12,7 +12,6 @@ from promotree.models.nodes import Equation, Node, Split
 from promotree.models.search.names import node_names
 from promotree.models.search.splits import Shape, shape_of, ways
 from promotree.models.shared import ladders
-from promotree.models.shared.atlas import Elsewhere
 from promotree.models.stats.scales import Scale
 from promotree.pipeline.analysis.atlas.atlas import Atlas
 from promotree.pipeline.analysis.atlas.common import Chromatin, Common
@@ -50,9 +49,9 @@ class Across:
             )
             self._place(line, both.assign(leaf=model.categorical(genes["class"]).cat.codes))
             tables["nodes"]["shared_percentile"] = tables["nodes"]["node"].map(self._percentiles())
-        if line in together.left_out:
+        if together.common and line in together.left_out:
             predicted = model.scale.convert(together.left_out[line].predicted, plain)
-            genes["predicted_atlas"] = pd.Series(predicted, self._genes)
+            genes["predicted_atlas"] = pd.Series(predicted, self._genes[together.common.genes])
 
     def findings(self) -> Iterator[Finding]:
         """The three tables always have their headers."""
@@ -117,7 +116,7 @@ class Across:
             cell_lines=tuple(lines),
             usual=common.usual,
             genes=self._genes[common.genes],
-            elsewhere=Elsewhere(*(side[common.genes] for side in elsewhere)),
+            elsewhere=elsewhere,
             predictor=predictor,
             tree=tree,
             transformed=tuple({name: None for recipe in recipes for name in recipe.transformed}),

@@ -20,7 +20,7 @@ CALIBRATING = 8  # lines whose errors give the intervals
 
 
 class LeftOut(NamedTuple):
-    """A line's rows of atlas.tsv, and the prediction of each of the study's genes."""
+    """A line's rows of atlas.tsv, and the prediction of each gene that any line is fitted on."""
 
     rows: pd.DataFrame
     predicted: Floats

@@ -52,12 +52,13 @@ class Member:
         return next(iter(self.sets.values()))
 
     def values(self, common: Common) -> Floats:
-        """Expression and the scores' positions, as the atlas takes them."""
+        """Expression and the scores' positions, as the atlas takes them, of the common genes."""
         recipe, training = self.first
         scale = Scale(expression_as_is=EXPRESSION in recipe.transformed)
         expression = np.full(len(self.chromatin.scores), np.nan)
         expression[training.genes] = scale.expression(training.measured)
-        return np.column_stack([expression, common.positions(self.chromatin)]).astype(np.float32)
+        positions = common.positions(self.chromatin, common.genes)
+        return np.column_stack([expression[common.genes], positions]).astype(np.float32)
 
 
 def common_scale(lines: Spread[Member], genes: Mask) -> Common:

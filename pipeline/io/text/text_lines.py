@@ -24,6 +24,7 @@ BLOCK_BYTES = limits.LINE_BYTES
 FETCH_AGAIN = "Download or copy the file again"
 NUMBER = r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
 
+_NUMBER = re.compile(NUMBER)
 _GZIP = b"\x1f\x8b"
 _BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 _TYPED_BYTES = 1 << 16
@@ -31,7 +32,7 @@ _TYPED_BYTES = 1 << 16
 
 def is_number(field: str) -> bool:
     """Whether a field is a finite number as programs write them."""
-    return re.fullmatch(NUMBER, field) is not None
+    return _NUMBER.fullmatch(field) is not None
 
 
 def matching(texts: Any, pattern: str) -> NDArray[np.bool_]:

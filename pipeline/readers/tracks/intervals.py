@@ -66,7 +66,9 @@ def weighing(layout: Layout, head: Head) -> str:
 def _weight_column(layout: Layout, head: Head) -> str | None:
     """None if there is no such column, or if it holds only 0 and -1, which stand for no value."""
     for name in WEIGHTS.keys() & fields(layout.columns).keys():
-        if any(not np.isin(batch[name], (0, -1)).all() for batch in layout.batches(Text(head))):
+        # The first rows usually tell, and then no thread reads ahead.
+        batches = (one for whole in (False, True) for one in layout.batches(Text(head, whole)))
+        if any(not np.isin(batch[name], (0, -1)).all() for batch in batches):
             return name
     return None
 

@@ -4,6 +4,7 @@ A new format is a row of `LAYOUTS`. Its kind picks the reader, which goes by the
 """
 
 from collections.abc import Callable
+from functools import lru_cache
 from math import inf
 
 from promotree.pipeline import limits
@@ -32,6 +33,7 @@ def _has_blocks(head: Head) -> bool:
     )
 
 
+@lru_cache(2)
 def _has_thick_part(head: Head) -> bool:
     """Columns 7 and 8 repeat the interval or, at places too large for statistics, a part of it."""
     rows = zip(*map(head.column, (1, 6, 7, 2)), strict=True)

@@ -106,6 +106,7 @@ def headings(head: Head) -> list[str]:
     return [cell.strip(' "').casefold() for cell in cells]
 
 
+@lru_cache(2)
 def intervals(head: Head) -> list[tuple[float, float]]:
     """Columns 2 and 3, where both are numbers."""
     rows = (row.fields[1:3] for row in head.rows if len(row.fields) >= 3)
