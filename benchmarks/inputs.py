@@ -209,6 +209,9 @@ class Inputs:
             self.folder.mkdir(parents=True, exist_ok=True)
             write(unfinished)
             unfinished.rename(path)
+        with path.open("rb") as file:  # Or the tool that goes first would pay for the disk.
+            while file.read(1 << 24):
+                pass
         return path
 
     def _chromosomes(

@@ -4,13 +4,14 @@ import os
 import re
 import subprocess
 import tempfile
-import threading
 import time
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
+from threading import Event, Thread
 from typing import Literal
 
 import numpy as np
@@ -36,6 +37,9 @@ class Run:
     """Of all its processes, which a busy machine changes less."""
     peak_mb: float
     """The most resident memory that any one of its processes held."""
+    own_seconds: float
+    own_peak_mb: float
+    """The same two of the first process, which in promotree is the client with the scheduler."""
     output: str
 
 
@@ -56,7 +60,7 @@ def run(command: Sequence[object], cores: Collection[int] | None = None) -> Run:
     """Run a command to its end, on the given cores or else on this process's."""
     words = [str(word) for word in command]
     allowed = os.sched_getaffinity(0)
-    peaks, used, done = [0.0], dict[int, float](), threading.Event()
+    peaks, used, done = defaultdict[int, float](float), defaultdict[int, float](float), Event()
     with tempfile.TemporaryFile("w+") as output:
         os.sched_setaffinity(0, cores or allowed)
         try:
@@ -66,7 +70,7 @@ def run(command: Sequence[object], cores: Collection[int] | None = None) -> Run:
             raise BenchmarkError(f"{words[0]} is not installed") from None
         finally:
             os.sched_setaffinity(0, allowed)
-        watcher = threading.Thread(target=_watch, args=(process.pid, peaks, used, done))
+        watcher = Thread(target=_watch, args=(process.pid, peaks, used, done))
         watcher.daemon = True
         watcher.start()
         status = process.wait()
@@ -77,10 +81,11 @@ def run(command: Sequence[object], cores: Collection[int] | None = None) -> Run:
         printed = output.read()
     if status:
         raise BenchmarkError(f"{' '.join(words)} ended with status {status}:\n{printed[-3000:]}")
-    return Run(seconds, sum(used.values()), max(peaks), printed)
+    own = used[process.pid], peaks[process.pid]
+    return Run(seconds, sum(used.values()), max(peaks.values()), *own, printed)
 
 
-def _watch(pid: int, peaks: list[float], used: dict[int, float], done: threading.Event) -> None:
+def _watch(pid: int, peaks: dict[int, float], used: dict[int, float], done: Event) -> None:
     """Note the kernel's high-water marks, which hold the peaks between two looks as well."""
     while not done.wait(_SAMPLE_SECONDS):
         with suppress(psutil.Error, OSError):
@@ -88,7 +93,14 @@ def _watch(pid: int, peaks: list[float], used: dict[int, float], done: threading
             for process in parent, *parent.children(recursive=True):
                 used[process.pid] = sum(process.cpu_times()[:2])
                 status = Path(f"/proc/{process.pid}/status").read_text()
-                peaks += [int(kib) * 1024 / 1e6 for kib in re.findall(r"VmHWM:\s*(\d+)", status)]
+                for kib in re.findall(r"VmHWM:\s*(\d+)", status):
+                    peaks[process.pid] = int(kib) * 1024 / 1e6
+
+
+def megabytes(*paths: Path) -> float:
+    """The size of some files, and of all those below some folders."""
+    files = (file for path in paths for file in (path, *path.rglob("*")) if file.is_file())
+    return sum(file.stat().st_size for file in files) / 1e6
 
 
 def check_equal(ours: ArrayLike, theirs: ArrayLike, peer: str) -> None:

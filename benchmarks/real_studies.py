@@ -29,15 +29,19 @@ def peak_files(data: Path, cell_line: str) -> dict[str, Path]:
     return {feature_name(name[1]): path for name, path in zip(names, paths, strict=True) if name}
 
 
-def peak_study(
-    data: Path, marks: Collection[str], cell_lines: Collection[str] = EPIGENOMES, **settings: Any
-) -> Study:
-    """Some marks against expression, on the genes of GENCODE v19 outside chrY and chrM."""
+def peak_samples(data: Path, marks: Collection[str], cell_lines: Collection[str]) -> pd.DataFrame:
+    """The sample sheet of some marks and expression."""
     rows = []
     for line in cell_lines:
         files = peak_files(data, line)
         rows += [(line, mark, files[mark], None) for mark in marks]
         rows.append((line, "expression", data / ROADMAP, SEVEN_LINES[line]))
-    samples = pd.DataFrame(rows, columns=["cell_line", "feature", "path", "column"])
+    return pd.DataFrame(rows, columns=["cell_line", "feature", "path", "column"])
+
+
+def peak_study(
+    data: Path, marks: Collection[str], cell_lines: Collection[str] = EPIGENOMES, **settings: Any
+) -> Study:
+    """Some marks against expression, on the genes of GENCODE v19 outside chrY and chrM."""
     settings = {"genes": data / GENCODE, "exclude_chromosomes": "chrY, chrM"} | settings
-    return Study.build(samples, **settings)
+    return Study.build(peak_samples(data, marks, cell_lines), **settings)

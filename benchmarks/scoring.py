@@ -11,7 +11,7 @@ import xarray as xr
 
 from benchmarks import peers
 from benchmarks.inputs import GENES
-from benchmarks.measure import BenchmarkError, Row, check_equal, run
+from benchmarks.measure import BenchmarkError, Row, check_equal, megabytes, run
 from benchmarks.real_studies import GENCODE, GENCODE_TSS
 from benchmarks.studies import PROMOTREE, Bench, Result, Study
 
@@ -36,8 +36,9 @@ def sum_and_decay(bench: Bench) -> Iterator[Row]:
         first.scores(sums + decays, genes), np.r_[peer.scores[:, 0], peer.scores[:, 1]], LOOP
     )
     work = f"{len(files)} bigWigs, sum and decay"
-    yield Row(f"First run, {work}", first.whole.seconds, LOOP, peer.seconds, 0.7)
-    yield Row("Store size, 30 kb reach", _mb(study.store), "the bigWigs", _mb(*files), 0.2, "MB")
+    yield Row(f"First run, {work}", first.whole.seconds, LOOP, peer.seconds, 0.65)
+    stored = megabytes(study.store)
+    yield Row("Store size, 30 kb reach", stored, "the bigWigs", megabytes(*files), 0.2, "MB")
     yield _memory(work, first)
 
     again = study.promotree("score", window=WINDOW, decay_length=DECAY_LENGTH, reach=REACH)
@@ -77,7 +78,7 @@ def promoter_sum(bench: Bench) -> Iterator[Row]:
         raise BenchmarkError(f"deepTools' estimates are {error:.0%} from promotree's sums")
     work = f"First run, {len(files)} bigWigs, sum"
     yield Row(work, ours.whole.seconds, "multiBigwigSummary", deeptools.seconds, 1)
-    yield Row(f"{work}, after start-up", ours.timings["score"], LOOP, loop.after_startup, 1.5)
+    yield Row(f"{work}, after start-up", ours.timings["score"], LOOP, loop.after_startup, 1.2)
 
     ours = study.promotree("score", window=1500)
     loop = peers.pybigtools(files, bench.inputs.promoters(1500), bench.scratch)
@@ -113,7 +114,7 @@ def one_bigwig(bench: Bench) -> Iterator[Row]:
     files = bench.inputs.bigwigs(1)
     both = _bigwig_study(bench, "both", files).promotree("score").timings["score"]
     one = _bigwig_study(bench, "one", files).promotree("score", [_a_core()]).timings["score"]
-    yield Row("One bigWig, after start-up", both, "one core", one, None)
+    yield Row("One bigWig, after start-up", both, "one core", one, 0.6)
 
 
 def bam(bench: Bench) -> Iterator[Row]:
@@ -196,11 +197,6 @@ def _file_rows(work: str, ours: Result, name: str, peer: peers.Answer, most: flo
 
 def _memory(work: str, result: Result) -> Row:
     return Row(f"Peak memory, {work}", result.whole.peak_mb, "1 GB", 1000, 1, "MB")
-
-
-def _mb(*paths: Path) -> float:
-    files = (file for path in paths for file in (path, *path.rglob("*")) if file.is_file())
-    return sum(file.stat().st_size for file in files) / 1e6
 
 
 def _a_core() -> int:

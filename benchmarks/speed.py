@@ -13,7 +13,7 @@ import tempfile
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from benchmarks import fitting, scoring
+from benchmarks import fitting, scoring, whole_runs
 from benchmarks.inputs import Inputs
 from benchmarks.measure import HEADING, BenchmarkError, Row, table_line
 from benchmarks.studies import Bench
@@ -29,9 +29,13 @@ COMPARISONS: dict[str, Callable[[Bench], Iterable[Row]]] = {
     "exhaustive": fitting.exhaustive_search,
     "scoring-growth": scoring.scoring_growth,
     "fitting-growth": fitting.fitting_growth,
+    "features": fitting.many_features,
     "help": scoring.help_imports,
+    "seven-lines": whole_runs.seven_lines,
+    "many-lines": whole_runs.many_lines,
 }
 TINY_SCALE = 0.02
+DATA = Path(os.environ.get("PROMOTREE_TEST_DATA", "../shared/data"))
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -41,19 +45,19 @@ def main(arguments: Sequence[str] | None = None) -> None:
     folder = given.folder.resolve()
     folder.mkdir(parents=True, exist_ok=True)
     inputs = Inputs(folder / "tiny", TINY_SCALE) if given.tiny else Inputs(folder / "full")
+    data = given.data or (None if given.tiny or not DATA.is_dir() else DATA)
+    data = data and data.resolve()
     rounds = given.rounds or (1 if given.tiny else 3)
     tracks = given.tracks or (3 if given.tiny else 16)
 
     def one_round(name: str) -> list[Row]:
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
             deeptools = folder / "deeptools"
-            bench = Bench(inputs, Path(scratch), tracks, deeptools, given.python312, given.data)
+            bench = Bench(inputs, Path(scratch), tracks, deeptools, given.python312, data)
             return list(COMPARISONS[name](bench))
 
     print(f"Rounds: {rounds}. Cores: {len(os.sched_getaffinity(0))}, {_processor()}.")
-    print(
-        "Tracks are simulated, and the bigWigs are copies of one. Memory is the largest process's."
-    )
+    print("Tracks are simulated unless they are called real, and the bigWigs are copies of one.")
     if given.tiny:
         print("Tiny inputs show that the benchmark works; their ratios mean nothing.")
     print(f"\n{HEADING}", flush=True)
@@ -72,8 +76,8 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     add("--tiny", action="store_true", help="use a fiftieth of the genome, and one round")
     add("--rounds", type=int, help="rounds of each comparison (3)")
     add("--tracks", type=int, help="bigWigs in a study (16)")
-    add("--folder", type=Path, default=Path(".bench"), help="keeps inputs (8 GB) and deepTools")
-    add("--data", type=Path, help="real data, for the TSSs, the scans and the search")
+    add("--folder", type=Path, default=Path(".bench"), help="keeps inputs (13 GB) and deepTools")
+    add("--data", type=Path, help="the folder of public data (that of the tests)")
     add(
         "--python312",
         default=".bench/python/bin/python3.12",

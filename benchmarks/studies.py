@@ -53,7 +53,7 @@ class Study:
     """A sample sheet in a folder, with one store for all its runs."""
 
     def __init__(self, folder: Path, genes: Path, samples: Iterable[Mapping[str, object]]) -> None:
-        self.store = folder / "store"
+        self.file, self.store = folder / "study.yaml", folder / "store"
         self._folder = folder
         self._settings = {"genes": str(genes), "samples": "samples.tsv", "simulated": True}
         folder.mkdir()
@@ -61,7 +61,7 @@ class Study:
 
     def promotree(self, verb: str, cores: list[int] | None = None, **settings: object) -> Result:
         """Run `score` or `run` with these settings, with a worker on each core."""
-        study, out = self._folder / "study.yaml", self._folder / "out"
+        study, out = self.file, self._folder / "out"
         study.write_text(yaml.safe_dump(self._settings | settings))
         workers = len(cores or os.sched_getaffinity(0))
         places = ["--out", out, "--store", self.store]

@@ -134,3 +134,23 @@ def test_the_consensus_is_the_commonest_structure_at_its_median_thresholds():
     agreed = consensus([Found(shape, Reruns([shape], [shape])) for shape in shapes])
     assert agreed.shape == shapes[2]
     assert len(list(ways(agreed.reruns.grown[0]))) == 5
+
+
+def test_the_lines_screen_many_features_together(monkeypatch):
+    random, lines = np.random.default_rng(0), []
+    for _ in range(2):
+        X = random.normal(size=(1500, 45))
+        y = X[:, 0] + X[:, 1] * (X[:, 40] > 0.5) + random.normal(0, 0.5, len(X))
+        steps = np.column_stack([ladders.steps(x, ladders.percentile_ladder(x)) for x in X.T])
+        lines.append(
+            LineSums(steps, [np.ones((1, len(y)), bool)], [Design(X[:, :3], y, [0, 1, 2])])
+        )
+
+    def best():
+        search = Search(lambda ask, of: sum(ask(line, of) for line in lines) / 2, 2, [False] * 45)
+        return search.offers([(Place(Part(0)), range(45))])[0]
+
+    screened = best()
+    monkeypatch.setattr("promotree.models.shared.questions.MANY", 45)
+    assert (screened.split, len(screened.features)) == (best().split, 12)
+    assert screened.split.feature == 40

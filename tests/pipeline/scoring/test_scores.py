@@ -1,5 +1,6 @@
 """Every score, from files through the store and the graph, against a loop over bases."""
 
+import shutil
 from itertools import pairwise
 
 import dask
@@ -41,9 +42,15 @@ def scores_of(folder, genes, samples, chunk, **settings):
     write_gtf(folder / "genes.gtf", genes)
     regions = [{name: list(NAMED[name])} if name in NAMED else name for name in REGIONS]
     study = write_study(folder, samples, genes="genes.gtf", regions=regions, **SETTINGS | settings)
-    scores = promotree.lazy_scores(study, folder / "store", genes_per_chunk=chunk)["score"]
-    scores = scores.compute(scheduler="synchronous").isel(cell_line=0, replicate=0).to_pandas()
-    return scores[[gene[0] for gene in genes]]
+
+    def computed():
+        scores = promotree.lazy_scores(study, folder / "store", genes_per_chunk=chunk)["score"]
+        return scores.compute(scheduler="synchronous").isel(cell_line=0, replicate=0).to_pandas()
+
+    as_read = computed()
+    shutil.rmtree(folder / "store/scores")
+    pd.testing.assert_frame_equal(computed(), as_read, check_exact=True)  # now from the store
+    return as_read[[gene[0] for gene in genes]]
 
 
 def rows_for(path, scores, **more):

@@ -88,6 +88,37 @@ def test_a_narrower_window_comes_from_the_store_and_a_wider_one_does_not(score, 
     xr.testing.assert_identical(reused, score.results.scores)
 
 
+def records(store, *, excerpts):
+    found = (json.loads(path.read_text()) for path in store.glob("tracks/*/*.json"))
+    return [record for record in found if record["excerpt"] == excerpts]
+
+
+def flip_every_part(store, *, excerpts):
+    for record in records(store, excerpts=excerpts):
+        for part in record["parts"]:
+            flip_a_bit(store / part["path"] / "gap/c/0")
+
+
+@pytest.mark.parametrize("damaged", ["whole", "excerpt"])
+def test_a_window_needs_only_the_excerpt_or_else_the_whole(score, tmp_path, damaged):
+    store, wide = tmp_path / "out/store", "regions: [{far: [-9000, -8000]}]"
+    score("window: 700")
+    expected = score.results.scores.load()
+    shutil.rmtree(tmp_path / "out")
+    score(wide)
+    assert len(promotree.open_tracks(store)) == len(records(store, excerpts=True)) == 5
+    flip_every_part(store, excerpts=damaged == "excerpt")
+    assert not score("window: 700")
+    xr.testing.assert_identical(expected, score.results.scores)
+
+
+def test_a_stored_window_serves_as_the_excerpt(score, tmp_path):
+    score()
+    score("regions: [{far: [-9000, -8000]}]")
+    assert not records(tmp_path / "out/store", excerpts=True)
+    assert len(list(tmp_path.glob("out/store/tracks/*/*.zarr"))) == 10
+
+
 @pytest.mark.parametrize("damage", ["chunk deleted", "record torn", "record never written"])
 def test_a_track_that_is_not_whole_is_read_again(score, tmp_path, damage):
     score()

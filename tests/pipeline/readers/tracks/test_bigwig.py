@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pyBigWig
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from promotree.pipeline.errors import InputError
@@ -115,6 +115,34 @@ def test_runs_equal_pybigwigs(tmp_path_factory, stretches, spans, seed):
     path = write_with_pybigwig(tmp_path_factory.mktemp("bigwig") / "a.bw", stretches, seed)
     keep = regions(*((chrom, start, start + width) for chrom, start, width in spans))
     assert read(path, keep) == read_with_pybigwig(path, keep)
+
+
+def twin_in_numpy(runs, keep):
+    """The runs that are kept; None if the file is damaged."""
+    start, end, value = np.array(runs).T
+    if (np.diff(np.c_[start, end].ravel()) < 0).any() or ((start >= 60) & (start < end)).any():
+        return None
+    kept = keep.overlaps("chr1", start, end) & (start < end) & ~np.isnan(value)
+    return list(map(tuple, np.c_[start, end.clip(max=60), value][kept].tolist()))
+
+
+STEPS = st.sampled_from([0, 0, 0, 1, 1, 2, 3, 5, 9, 20, -1])
+RUNS = st.lists(st.tuples(STEPS, STEPS, st.sampled_from([1, -2.5, np.nan])), min_size=1, max_size=8)
+
+
+@settings(max_examples=300)
+@given(RUNS, st.lists(st.tuples(st.integers(0, 70), st.integers(1, 9)), min_size=1))
+def test_the_compiled_decoder_equals_its_twin(tmp_path_factory, steps, spans):
+    edges = 16 + np.cumsum([step[:2] for step in steps]).reshape(-1, 2)
+    runs = [(*place, step[2]) for place, step in zip(edges.tolist(), steps, strict=True)]
+    sections = [(0, BEDGRAPH, runs), (1, BEDGRAPH, [(0, 1, 1)])]
+    path = write_by_hand(tmp_path_factory.getbasetemp() / "twin.bw", sections, lengths=(60, 9))
+    keep = regions(*(("chr1", start, start + width) for start, width in spans))
+    if (expected := twin_in_numpy(runs, keep)) is None:
+        with pytest.raises(InputError, match="damaged"):
+            read(path)
+    else:
+        assert read(path, keep).get("chr1", []) == expected
 
 
 def test_runs_continue_across_batches_of_blocks(tmp_path, monkeypatch):

@@ -1,15 +1,19 @@
 import gzip
 import shutil
 import subprocess
+from inspect import unwrap
 
 import numpy as np
 import pandas as pd
 import pysam
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from promotree.pipeline import limits
 from promotree.pipeline.errors import InputError
 from promotree.pipeline.readers.formats import describe
+from promotree.pipeline.readers.tracks import bam_records
 from tests import track_files as files
 from tests.conftest import unavailable
 from tests.pipeline.readers.tracks.track_reading import by_chromosome, read, regions, rows_of, whole
@@ -247,3 +251,9 @@ def test_what_bedtools_makes_of_a_bam_reads_as_the_bam(data, tmp_path):
     for path, name, options in (single_end, "a.bed", []), (paired, "a.bedpe", ["-bedpe"]):
         (tmp_path / name).write_text(peer("bedtools", "bamtobed", *options, "-i", path))
         assert rows_of(tmp_path / name) == rows_of(path)
+
+
+@given(st.lists(st.tuples(st.integers(0, 90), st.binary(min_size=20, max_size=90)), max_size=6))
+def test_the_compiled_walk_stays_within_any_bytes_and_equals_plain_python(records):
+    data = np.frombuffer(b"".join(n.to_bytes(4, "little") + rest for n, rest in records), np.uint8)
+    np.testing.assert_equal(bam_records._walk(data, 0), unwrap(bam_records._walk)(data, 0))

@@ -1,0 +1,34 @@
+"""Compiled loops take any arrays of their types, and need no folder for their cache."""
+
+import numba
+import numpy as np
+import pytest
+
+from promotree.pipeline.compiled import compiled
+
+
+def total(values, first):
+    return values[first:].sum()
+
+
+def test_arguments_are_converted_to_the_one_signature():
+    fixed = np.arange(6, dtype=np.int32)
+    fixed.flags.writeable = False
+    summed = compiled(np.int32, int)(total)
+    assert [summed(v, 1) for v in (fixed, fixed[::2], fixed.astype(">i8"))] == [15, 6, 15]
+
+
+def test_a_loop_is_compiled_where_nothing_can_be_cached():
+    scope = {}
+    exec("def first(values): return values[0]", scope)  # It has no file to keep a cache beside.
+    with pytest.raises(RuntimeError, match="cannot cache"):
+        numba.njit(cache=True)(scope["first"])
+    assert compiled(np.float64)(scope["first"])(np.array([2.5])) == 2.5
+
+
+def test_the_tests_check_every_index():
+    def beyond(values):
+        return values[len(values)]
+
+    with pytest.raises(IndexError):
+        compiled(np.float64)(beyond)(np.zeros(3))
