@@ -5,12 +5,15 @@ Loading the first takes half a second, so none is loaded before a process needs 
 
 from collections.abc import Callable
 from functools import cache, wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar, cast
 
 import numpy as np
 
 P = ParamSpec("P")
 R = TypeVar("R")
+
+signed = cast("Callable[[Any], int]", np.int64)
+"""Compiled, `int` leaves a number unsigned, and its sum with a signed one may be a float."""
 
 _loaders: list[Callable[[], object]] = []
 

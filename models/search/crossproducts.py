@@ -173,7 +173,7 @@ def _factor_ends(products: Floats, padding: Floats, rows: int) -> Floats:
     """The last rows of each one's Cholesky factor, once its diagonal is padded."""
     size, diagonal = len(padding), np.diag(padding)
     if size < 2 * WIDE:
-        return np.linalg.cholesky(products + diagonal)[..., -rows:, :]
+        return np.asarray(np.linalg.cholesky(products + diagonal), np.float64)[..., -rows:, :]
     ends = np.empty((*products.shape[:-2], rows, size))
     for place in np.ndindex(products.shape[:-2]):
         padded = (products[place] + diagonal).T

@@ -201,7 +201,7 @@ class Grower:
     def _screened(self, rows: Indices) -> Sequence[int]:
         if len(self.features) <= MANY:
             return self.features
-        scores = self.design.X[np.ix_(rows, self.features)]
+        scores = self.design.X[rows][:, list(self.features)]
         return most_promising(promise(self.design.Z[rows], scores), self.features)
 
     def _split(self, rows: Indices, feature: int) -> Split | None:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.linalg import cho_solve, solve_triangular
 
-from promotree.models.nodes import Floats
+from promotree.models.nodes import Floats, Mask
 from promotree.models.search.thresholds import RIDGE
 
 MANY = 40  # features, past which they are screened
@@ -30,14 +30,20 @@ def promise(Z: Floats, X: Floats) -> Floats:
     ordered = np.sort(X[:: 1 + len(X) // SAMPLE], axis=0)
     known = np.maximum((~np.isnan(ordered)).sum(axis=0) - 1, 0)
     cuts = np.take_along_axis(ordered, np.outer(QUANTILES, known).astype(np.intp), axis=0)
-    best = np.zeros(X.shape[1])
-    # The last cut parts the genes that have a score from those that lack one.
-    for before, cut in zip([np.nan, *cuts], [*cuts, np.full(len(best), np.inf)], strict=True):
-        low = cut >= X
-        share = low.mean(axis=0)
-        new = (cut != before) & (share > 0) & (share < 1)
-        sums = solve_triangular(root, pulls.T @ low[:, new].astype(np.float32), lower=True)
-        best[new] = np.maximum(best[new], (sums**2).sum(axis=0) / (share * (1 - share))[new])
+    best, gaps = np.zeros(X.shape[1]), np.isnan(X).any(axis=0)
+
+    def weigh(features: Mask, side: Mask) -> None:
+        side = side[:, features]
+        sums = solve_triangular(root, pulls.T @ side.astype(np.float32), lower=True)
+        spread = (share := side.mean(axis=0)) * (1 - share)
+        gains = np.divide((sums**2).sum(axis=0), spread, np.zeros(len(spread)), where=spread > 0)
+        best[features] = np.maximum(best[features], gains)
+
+    weigh(gaps, np.isnan(X))
+    for before, cut in zip([np.nan, *cuts], cuts, strict=False):
+        # Missing scores may go to either side.
+        weigh(cut != before, cut >= X)
+        weigh((cut != before) & gaps, cut < X)
     return best
 
 

@@ -10,7 +10,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from promotree.models.additive import AdditiveModel
 from promotree.models.learned import KNOTS, bic_price
@@ -81,8 +81,8 @@ class LineSums:
             self._prices.append(bic_price(design) * len(design.y))
 
     def __sizeof__(self) -> int:
-        arrays = self.steps, self._whole_steps, *self.parts, *self._Z
-        return sum(array.nbytes for array in arrays)
+        arrays = (self.steps, *self.parts, *self._Z)
+        return self._whole_steps.nbytes + sum(array.nbytes for array in arrays)
 
     def sizes(self, parts: Sequence[Part]) -> Floats:
         """For each part, its genes and the error that the BIC asks a split to save, (parts, 2)."""
@@ -96,7 +96,7 @@ class LineSums:
         One is (2, cuts + 1): with missing scores high, then low. The last cut parts the genes that
         have a score from those that lack one, so the very last error is that of no split at all.
         """
-        answers = []
+        answers: list[ArrayLike] = []
         for place, asked in groupby(questions, lambda question: question.place):
             rows = self._rows(place.part, place.way)
             if not len(rows):

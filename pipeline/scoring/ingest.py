@@ -77,7 +77,7 @@ def read_part(
     store, source, (keep, near), reference = access
     if stored := store.find(source, keep):
         return Ingested(stored, read=False)
-    written, past_end, excerpt = [], {}, []
+    written, past_end, excerpt = [], {}, list[tuple[str, Rows]]()
 
     def note(chrom: str, rows: Rows) -> Rows:
         past_end.update(reference.past_end(chrom, rows))

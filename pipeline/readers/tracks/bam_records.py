@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from promotree.pipeline import limits
-from promotree.pipeline.compiled import compiled
+from promotree.pipeline.compiled import compiled, signed
 from promotree.pipeline.errors import InputError
 from promotree.pipeline.io.text.text_lines import FETCH_AGAIN, check_bgzip_end, chunks
 from promotree.pipeline.io.text.threads import read_ahead
@@ -140,8 +140,8 @@ def _walk(data: NDArray[np.uint8], offset: int) -> tuple[NDArray[np.int64], NDAr
     """Where each whole record begins and the bases that it spans, and where the last one ends."""
 
     def word(at: int) -> int:
-        low = np.int64(data[at]) | np.int64(data[at + 1]) << 8
-        return low | np.int64(data[at + 2]) << 16 | np.int64(data[at + 3]) << 24  # type: ignore[return-value]
+        low = signed(data[at]) | signed(data[at + 1]) << 8
+        return low | signed(data[at + 2]) << 16 | signed(data[at + 3]) << 24
 
     offsets, spans = np.empty((2, len(data) // _FIXED_BYTES + 1), np.int64)
     count = 0

@@ -6,12 +6,13 @@ than inflating the blocks. The tests hold this decoder against pyBigWig and a tw
 
 from collections.abc import Iterator
 from itertools import repeat
+from typing import Any
 
 import deflate
 import numpy as np
 from numpy.typing import NDArray
 
-from promotree.pipeline.compiled import compiled
+from promotree.pipeline.compiled import compiled, signed
 from promotree.pipeline.errors import InputError
 from promotree.pipeline.genome.regions import Positions
 from promotree.pipeline.genome.tracks import Rows
@@ -68,7 +69,7 @@ def _read_sections(file: BigWig, blocks: Blocks) -> tuple[NDArray[np.void], Word
     stored = file.read_blocks(blocks)
     inflate = deflate.zlib_decompress, stored, repeat(file.section_bytes)
     try:
-        sections = list(map(*inflate) if file.compressed else stored)
+        sections: list[Any] = list(map(*inflate) if file.compressed else stored)
     except deflate.DeflateError:
         raise file.damaged("a block does not inflate to its checksum") from None
     sizes = np.fromiter(map(len, sections), np.int64) - _HEADER.itemsize
@@ -100,13 +101,13 @@ def _runs(
     at = kept = region = opens = closes = 0
     fault = _SOUND
     for section in range(len(types)):
-        first, last = np.int64(words[at + 1]), np.int64(words[at + 2])
-        step, span = np.int64(words[at + 3]), np.int64(words[at + 4])
+        first, last = signed(words[at + 1]), signed(words[at + 2])
+        step, span = signed(words[at + 3]), signed(words[at + 4])
         kind, at = types[section], at + _HEADER_WORDS
         for run in range(counts[section]):
             # An unsigned index is quicker, as it cannot count from the end.
-            start = first + run * step if kind == _FIXED_STEP else np.int64(words[np.uintp(at)])
-            end = np.int64(words[np.uintp(at + 1)]) if kind == _BEDGRAPH else start + span
+            start = first + run * step if kind == _FIXED_STEP else signed(words[np.uintp(at)])
+            end = signed(words[np.uintp(at + 1)]) if kind == _BEDGRAPH else start + span
             at += 4 - kind
             if not (max(reached, first) <= start <= end <= last and start < length):
                 if start < reached or end < start:
