@@ -54,5 +54,5 @@ def _compile(function: Callable[..., Any], types: tuple[type, ...]) -> Any:
     )
     try:
         return numba.njit(signature, nogil=True, cache=True)(function)
-    except RuntimeError:  # No folder can be written, as in some containers.
+    except Exception:  # The cache cannot be written, or is damaged. Any other fault comes again.
         return numba.njit(signature, nogil=True)(function)

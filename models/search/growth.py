@@ -202,7 +202,7 @@ class Grower:
         if len(self.features) <= MANY:
             return self.features
         scores = self.design.X[rows][:, list(self.features)]
-        return most_promising(promise(self.design.Z[rows], scores), self.features)
+        return most_promising(promise(self.design.Z[rows], scores, self.min_leaf), self.features)
 
     def _split(self, rows: Indices, feature: int) -> Split | None:
         profiles = self._profiles(rows, feature, self.design.products(rows))

@@ -16,12 +16,14 @@ MANY = 40  # features, past which they are screened
 KEPT = 12
 QUANTILES = (0.05, 0.2, 0.35, 0.5, 0.65, 0.8, 0.95)
 SAMPLE = 1000  # genes that place the quantiles
+MARGIN = 1.25  # times the smallest leaf that the outer ones leave, as a sample places them roughly
 
 
-def promise(Z: Floats, X: Floats) -> Floats:
+def promise(Z: Floats, X: Floats, min_leaf: int) -> Floats:
     """For each column of `X`, about how far its best split would lower the squared error.
 
-    `Z` has the same genes' terms and, last, their response.
+    `Z` has the same genes' terms and, last, their response. A cut must leave `min_leaf` genes on
+    each side: the few genes of a rare feature would promise much by chance alone.
     """
     products = Z.T @ Z
     root = np.linalg.cholesky(products[:-1, :-1] + RIDGE * np.eye(len(products) - 1))
@@ -29,21 +31,24 @@ def promise(Z: Floats, X: Floats) -> Floats:
     pulls = (Z[:, :-1] * residual[:, None]).astype(np.float32)
     ordered = np.sort(X[:: 1 + len(X) // SAMPLE], axis=0)
     known = np.maximum((~np.isnan(ordered)).sum(axis=0) - 1, 0)
-    cuts = np.take_along_axis(ordered, np.outer(QUANTILES, known).astype(np.intp), axis=0)
-    best, gaps = np.zeros(X.shape[1]), np.isnan(X).any(axis=0)
+    tail = np.minimum(MARGIN * min_leaf * len(ordered) / len(X), known / 2)
+    ranks = np.outer(QUANTILES, known).clip(tail, known - tail).astype(np.intp)
+    cuts = np.take_along_axis(ordered, ranks, axis=0)
+    best, absent = np.zeros(X.shape[1]), np.isnan(X)
+    gaps = np.asarray(absent.any(axis=0))
 
     def weigh(features: Mask, side: Mask) -> None:
-        side = side[:, features]
-        sums = solve_triangular(root, pulls.T @ side.astype(np.float32), lower=True)
-        spread = (share := side.mean(axis=0)) * (1 - share)
-        gains = np.divide((sums**2).sum(axis=0), spread, np.zeros(len(spread)), where=spread > 0)
+        share = side.mean(axis=0)
+        features = features & (np.minimum(share, 1 - share) * len(X) > min_leaf - 0.5)
+        sums = solve_triangular(root, pulls.T @ side[:, features].astype(np.float32), lower=True)
+        gains = (sums**2).sum(axis=0) / (share * (1 - share))[features]
         best[features] = np.maximum(best[features], gains)
 
-    weigh(gaps, np.isnan(X))
+    weigh(gaps, absent)
     for before, cut in zip([np.nan, *cuts], cuts, strict=False):
         # Missing scores may go to either side.
-        weigh(cut != before, cut >= X)
-        weigh((cut != before) & gaps, cut < X)
+        weigh(new := np.not_equal(cut, before), cut >= X)
+        weigh(new & gaps, cut < X)
     return best
 
 

@@ -103,8 +103,7 @@ class LineSums:
                 answers += [np.zeros(2 * len(cuts) + 2) for *_, cuts in asked]
                 continue
             Z, terms = self._design(place, rows), self._Z[place.part.fit].shape[1] - 2
-            genes = int(self.parts[place.part.fit][place.part.half].sum())
-            least = smallest_leaf(MIN_LEAF, genes, terms - 1)
+            least = self._least(place.part)
             if place.low or place.high:
                 leaves = [
                     _Leaf(Z.take(own, axis=0), rows.take(own), [side])
@@ -123,7 +122,9 @@ class LineSums:
         found = np.zeros((len(places), self.steps.shape[1]))
         for own, place in zip(found, places, strict=True):
             if len(rows := self._rows(place.part, place.way)):
-                own[:] = promise(self._design(place, rows), self.steps[rows])
+                own[:] = promise(
+                    self._design(place, rows), self.steps[rows], self._least(place.part)
+                )
         return found
 
     def recurs(self, trees: Sequence[tuple[int, Shape | None, Shapes]]) -> Floats:
@@ -149,6 +150,10 @@ class LineSums:
             for ours in (leaf_numbers(steps, shape) for shape in shapes):
                 means.append(sum(rand_index(ours, one) for one in theirs) / max(len(theirs), 1))
         return np.array(means)
+
+    def _least(self, part: Part) -> int:
+        genes = int(self.parts[part.fit][part.half].sum())
+        return smallest_leaf(MIN_LEAF, genes, self._Z[part.fit].shape[1] - 3)
 
     def _design(self, place: Place, rows: Indices) -> Floats:
         """The terms, any empty columns that bring it to a width that BLAS favours, the response."""

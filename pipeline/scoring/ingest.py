@@ -103,6 +103,9 @@ def read_part(
     except InputError as error:
         store.discard(source, written)
         return error
+    except OSError:
+        store.discard(source, written)
+        raise
     stored = StoredTrack(
         file=redact(source.file.location),
         checksum=file.checksum,

@@ -24,7 +24,9 @@ from promotree.pipeline.store.sources import Source
 from promotree.pipeline.study.features import Scoring
 
 GENES_PER_CHUNK = 25_000
-EXCERPT_SHARE = 0.5  # of a track's bases, up to which the promoters are also stored by themselves
+# The promoters are also stored by themselves if they are at most this share of a track's bases,
+# and few enough to be held in memory.
+EXCERPT_SHARE, EXCERPT_BASES = 0.5, 300_000_000
 
 
 class ScoreGraph:
@@ -137,7 +139,8 @@ class ScoreGraph:
     def _keep(self, scorings: list[Scoring]) -> TaskRef:
         radius, bodies = self.plan.extent(scorings)
         whole, near = self.plan.regions(radius, bodies), self.plan.regions(*self.plan.extent([]))
-        keep = ingest.Keep(whole, near if near.bases <= EXCERPT_SHARE * whole.bases else None)
+        small = near.bases <= min(EXCERPT_SHARE * whole.bases, EXCERPT_BASES)
+        keep = ingest.Keep(whole, near if small else None)
         return self._data(("regions", radius, int(bodies)), keep)
 
     def _chunked(self, name: str, loci: pd.DataFrame) -> list[TaskRef]:

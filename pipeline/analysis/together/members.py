@@ -62,12 +62,17 @@ class Member:
 
 
 def common_scale(lines: Spread[Member], genes: Mask) -> Common:
-    """From each line's shares and percentiles."""
-    found = defaultdict(list)
+    """From each line's shares and percentiles. To the `genes` it adds any that a line has."""
+    genes, found = genes | lines.sum(_fitted), defaultdict(list)
     for line in lines.each(_survey, genes):
         for name, own in line.items():
             found[name].append(own)
     return Common(genes, {name: _usual(name, each) for name, each in found.items()})
+
+
+def _fitted(line: Member) -> Mask:
+    """Genes without a chromosome may be fitted although the study's folds leave them out."""
+    return np.isin(np.arange(len(line.chromatin.scores)), line.first[1].genes)
 
 
 def _usual(name: str, lines: Sequence[Usual]) -> Usual:

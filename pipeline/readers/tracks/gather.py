@@ -52,13 +52,14 @@ class Gatherer:
             self._last_names = chrom.names
         for name, rows in _by_name(chrom):
             parts = self._parts[name]
-            start = columns["start"][rows]
-            end = columns["end"][rows] if "end" in columns else start + 1
-            near = self._near(name, start, end)
+            own = {column: values[rows] for column, values in columns.items()}
+            # Shifted reads are nearly in order, and in order they are found sooner.
+            start = own["start"] = np.sort(own["start"]) if len(own) == 1 else own["start"]
+            near = self._near(name, start, own["end"] if "end" in own else start + 1)
             if len(near):
                 parts.append((self._spool.tell(), len(near)))
                 for column, dtype in self._dtypes.items():
-                    self._spool.write(columns[column][rows].take(near).astype(dtype).data)
+                    self._spool.write(own[column].take(near).astype(dtype).data)
 
     def _near(self, name: str, start: NDArray[Any], end: NDArray[Any]) -> NDArray[np.intp]:
         if self._keep is None:

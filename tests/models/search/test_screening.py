@@ -30,7 +30,7 @@ def test_the_promise_is_near_the_gain_of_refitting():
     y = X[:, 0] + X[:, 1] * low + random.normal(size=len(X))
     design = Design(X, y, [0, 1, 2])
     gain = error(X[:, :3], y) - sum(error(X[side, :3], y[side]) for side in (low, ~low))
-    promises = screening.promise(design.Z, X) * y.var()
+    promises = screening.promise(design.Z, X, 60) * y.var()
     assert promises[3] == pytest.approx(gain, rel=0.1)
     assert promises[:3].max() < gain / 20
 
@@ -39,14 +39,26 @@ def test_the_promise_is_near_the_gain_of_refitting():
 @pytest.mark.parametrize("seed", range(3))
 def test_the_planted_feature_passes_the_screen(cut, seed):
     X, y = wide(seed, cut)
-    promises = screening.promise(Design(X, y, range(X.shape[1])).Z, X)
+    promises = screening.promise(Design(X, y, range(X.shape[1])).Z, X, 150)
     assert 30 in screening.most_promising(promises, range(X.shape[1]))
+
+
+def test_rare_features_take_no_place_from_one_that_can_be_split_on():
+    random = np.random.default_rng(0)
+    affinity = 0.8 * random.normal(size=(6000, 1)) + 0.6 * random.normal(size=(6000, 60))
+    X = np.maximum(affinity - np.repeat([0, 2.5], 30), 0)
+    y = X[:, :9].sum(axis=1) + random.normal(size=len(X))
+    y += (X[:, 0] > 0) * (X[:, 1:5] @ [1, -1, 1, -1])
+    Z = Design(X, y, range(60)).Z
+    assert screening.promise(Z, X, 1).argmax() >= 30
+    assert not screening.promise(Z, X, 183)[30:].any()
+    assert 0 in screening.most_promising(screening.promise(Z, X, 183), range(60))
 
 
 def test_constant_and_absent_features_promise_nothing():
     X, y = wide(0, np.isnan, genes=300)
     X[:, 5], X[:, 6] = 1, np.nan
-    assert screening.promise(Design(X, y, [0, 1, 5]).Z, X)[5:7].tolist() == [0, 0]
+    assert screening.promise(Design(X, y, [0, 1, 5]).Z, X, 12)[5:7].tolist() == [0, 0]
 
 
 def test_screening_leaves_the_tree_as_it_is(monkeypatch):

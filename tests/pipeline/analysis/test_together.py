@@ -10,6 +10,8 @@ from sklearn.metrics import r2_score
 from promotree import InputError
 from promotree.pipeline.analysis import graph
 from promotree.pipeline.analysis.atlas.atlas_file import atlas_from_json, atlas_to_json
+from promotree.pipeline.analysis.prepared import Lines
+from promotree.pipeline.analysis.together.members import Member, common_scale
 from promotree.pipeline.analysis.together.spread import Spread
 from promotree.pipeline.cluster.connect import connect
 from tests.pipeline.analysis.datasets import dataset
@@ -219,6 +221,17 @@ def test_many_lines_are_left_out_in_groups_and_not_paired(analyse, monkeypatch):
 
 
 @pytest.mark.slow
+def test_genes_that_the_studys_folds_leave_out_are_in_the_atlas(client, lines):
+    first, *others = lines
+    placed = lines[first].index[:600]
+    scores, recipes = dataset({first: lines[first].loc[placed]} | {n: lines[n] for n in others})
+    scores["chrom"] = scores["chrom"].where(scores["gene"].isin(placed), "")
+    prepared = Lines(scores, recipes)
+    assert (prepared.folds.folds.fold >= 0).sum() == 600
+    members = Spread.of(client, list(lines), lambda name: Member.of(*prepared[name][:2]))
+    assert common_scale(members, prepared.folds.folds.fold >= 0).genes.all()
+
+
 def test_values_are_made_again_when_their_worker_dies():
     with connect(workers=2) as client:
         squares = Spread.of(client, list("1234"), int).map(pow, 2)
