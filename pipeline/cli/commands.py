@@ -208,6 +208,7 @@ def _do(
     from promotree.pipeline.results.saved import SavedResults
     from promotree.pipeline.session import open_session
 
+    gc.freeze()  # Or the collections at exit walk every import, for a tenth of a short run.
     cluster = Cluster(None, scheduler, profile, workers)
     with open_session(command, out, store, cluster, progress=True) as session:
         results = SavedResults(job(session))
@@ -238,5 +239,3 @@ def main() -> None:
     except OSError as error:
         kept = "Tracks that were finished stay in the store"
         sys.exit(redact(f"promotree: {error}. {kept}; run again once this is put right."))
-    finally:
-        gc.freeze()  # The last collection would take a tenth of a short run.

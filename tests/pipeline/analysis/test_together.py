@@ -228,7 +228,7 @@ def test_genes_that_the_studys_folds_leave_out_are_in_the_atlas(client, lines):
     scores["chrom"] = scores["chrom"].where(scores["gene"].isin(placed), "")
     prepared = Lines(scores, recipes)
     assert (prepared.folds.folds.fold >= 0).sum() == 600
-    members = Spread.of(client, list(lines), lambda name: Member.of(*prepared[name][:2]))
+    members = Spread.of(client, list(recipes), lambda name: Member.of(*prepared[name][:2]))
     assert common_scale(members, prepared.folds.folds.fold >= 0).genes.all()
 
 
