@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import os
 import signal
 import sys
@@ -127,6 +128,9 @@ def test_a_cluster_that_cannot_be_had_is_explained(arguments, message):
         pass
     with pytest.raises(ValueError, match="No clients found"):
         default_client()
+    # A failed client must not be collected while a later one starts: they share a lock.
+    gc.collect()
+    assert all(one.status != "connecting" for one in Client._instances)
 
 
 def test_a_scheduler_without_workers_is_explained(processes, monkeypatch):
