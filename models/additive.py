@@ -12,7 +12,7 @@ from scipy.special import expit
 
 from promotree.models.base import ScoreRegressor, check_count
 from promotree.models.nodes import Floats
-from promotree.models.stats.splines import Spline, spline_columns, spline_slices
+from promotree.models.stats.splines import Spline, spline_columns, spline_slices, weighted_products
 
 COLUMNS = 300  # with many features each has fewer knots, so that the time stays in bounds
 GENES_PER_COLUMN = 5
@@ -21,7 +21,7 @@ SMOOTHING = (1e-2, 1e7)  # the least and greatest penalty, in genes: from free t
 SOFTNESS = (0.02, 2.0)  # of the floor, in standard deviations of expression
 MAX_STEPS = 25
 CONVERGED = 2e-5  # a gain in R2
-ROUNDING = 1e-5
+DAMPING = 1e-5  # of a step, in which collinear curves would otherwise run apart
 TINY = 1e-9
 
 
@@ -146,10 +146,10 @@ class _Fit:
 
     def __init__(self, splines: Sequence[Spline], X: Floats, y: Floats) -> None:
         self.basis, self.y = spline_columns(splines, X), y
-        self._single, self.slices = self.basis.astype(np.float32), spline_slices(splines)
+        self.slices = spline_slices(splines)
         self.roughness = [spline.roughness() for spline in splines]
         self.smoothing = np.full(len(splines), 100.0)
-        products, moments = self.basis.T @ self.basis, self.basis.T @ y
+        products, moments = weighted_products(self.basis, np.ones(len(y))), y @ self.basis
         for _ in range(8):
             inverse = _inverse(products + self.penalty())
             self.weights = inverse @ moments
@@ -177,13 +177,12 @@ class _Fit:
         slope, own, residual = floor.slope(total), floor.gradient(total), self.y - floor(total)
         penalty = self.penalty()
         downhill = np.r_[(slope * residual) @ self.basis - penalty @ self.weights, residual @ own]
-        # The curvature only steers, so single precision does, with a margin for its rounding.
-        Z = np.empty((len(total), count + 2), np.float32, order="F")
-        np.multiply(self._single, slope[:, None].astype(np.float32), out=Z[:, :count])
-        Z[:, count:] = own
-        curvature = (Z.T @ Z).astype(float) * (1 + ROUNDING * np.eye(count + 2))
+        across = (slope * own.T) @ self.basis
+        curvature = np.block(
+            [[weighted_products(self.basis, slope), across.T], [across, own.T @ own]]
+        ) * (1 + DAMPING * np.eye(count + 2))
         curvature[:count, :count] += penalty
-        # The floor's own steps are damped, since far from the genes nothing holds it.
+        # The floor's own steps are damped more, since far from the genes nothing holds it.
         curvature[count:, count:] += np.eye(2)
         inverse = _inverse(curvature)
         step = inverse @ downhill

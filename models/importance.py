@@ -101,7 +101,7 @@ def _curves(X: Floats, marks: Sequence[Sequence[int]]) -> tuple[Floats, list[Ind
     knots = 1 + max(min(COLUMNS, len(X) // GENES_PER_COLUMN) // used.shape[1], 1)
     splines = [Spline.through(column, min(knots, KNOTS)) for column in normal.T]
     places = (np.arange(own.start, own.stop) for own in spline_slices(splines))
-    return spline_columns(splines, normal), [
+    return spline_columns(splines, normal).toarray(), [
         np.concatenate([next(places) for _ in mark]) for mark in marks
     ]
 

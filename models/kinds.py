@@ -100,8 +100,8 @@ class _Null:
         total, floor = additive.curves_.total(X), additive.curves_.floor
         self.design, self.residual = design, design.y - additive.curves_.predict(X)
         self.reach = floor.slope(total) if floor else np.ones(len(total))
-        curves = spline_columns(additive.splines_, X) * self.reach[:, None]
-        link = spline_columns([Spline.through(total, LINK_KNOTS)], total[:, None])
+        curves = spline_columns(additive.splines_, X).toarray() * self.reach[:, None]
+        link = spline_columns([Spline.through(total, LINK_KNOTS)], total[:, None]).toarray()
         self.columns = np.ascontiguousarray(np.column_stack([curves, link]))
         self.moments = self.residual @ self.columns
         self.products = self.columns.T @ self.columns

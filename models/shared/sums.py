@@ -5,17 +5,16 @@ made on steps of the common scale.
 """
 
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from promotree.models.additive import AdditiveModel
 from promotree.models.learned import KNOTS, bic_price
 from promotree.models.nodes import Floats, Indices, Mask
-from promotree.models.search.crossproducts import Design, accumulate, block_products, squared_error
+from promotree.models.search.crossproducts import Design
 from promotree.models.search.names import Way
 from promotree.models.search.recurrence import Regrown
 from promotree.models.search.screening import promise
@@ -23,12 +22,12 @@ from promotree.models.search.splits import (
     Shape,
     divide,
     leaf_numbers,
-    leaf_places,
+    leaf_rows,
     smallest_leaf,
     split_rows,
 )
-from promotree.models.search.thresholds import RIDGE
 from promotree.models.shared.ladders import CUTS
+from promotree.models.shared.leaves import Leaf
 
 MIN_LEAF = 0.02
 SAMPLE = 4000  # genes on which two trees are compared
@@ -102,16 +101,12 @@ class LineSums:
             if not len(rows):
                 answers += [np.zeros(2 * len(cuts) + 2) for *_, cuts in asked]
                 continue
-            Z, terms = self._design(place, rows), self._Z[place.part.fit].shape[1] - 2
-            least = self._least(place.part)
+            genes = [(rows, (0, 1))]
             if place.low or place.high:
-                leaves = [
-                    _Leaf(Z.take(own, axis=0), rows.take(own), [side])
-                    for side, shape in enumerate((place.low, place.high))
-                    for own in leaf_places(self.steps, rows, shape)
-                ]
-            else:
-                leaves = [_Leaf(Z, rows, [0, 1])]
+                below = (leaf_rows(self.steps, rows, shape) for shape in (place.low, place.high))
+                genes = [(own, (side,)) for side, parted in enumerate(below) for own in parted]
+            leaves = [Leaf(self._design(place, own), own, sides) for own, sides in genes]
+            terms, least = self._Z[place.part.fit].shape[1] - 2, self._least(place.part)
             for _, feature, cuts in asked:
                 steps = self._whole_steps[feature]
                 answers.append(sum(leaf.cost(steps, cuts, terms, least) for leaf in leaves))
@@ -176,42 +171,3 @@ def rand_index(ours: Indices, theirs: Indices) -> float:
     first, second, both = (float(own @ (own - 1)) for own in counts)
     chance = first * second / (len(ours) * (len(ours) - 1))
     return (both - chance) / max((first + second) / 2 - chance, 1)
-
-
-class _Leaf:
-    """The genes that a leaf would get from either of some `sides` of a split: 0 is low, 1 high."""
-
-    def __init__(self, Z: Floats, rows: Indices, sides: list[int]) -> None:
-        self.Z, self.rows, self.sides, self.products = Z, rows, sides, Z.T @ Z
-
-    def cost(
-        self, steps: NDArray[np.uint8], cuts: tuple[int, ...], terms: int, least: int
-    ) -> Floats:
-        """Its error at each cut and past the last, with missing scores high and then low.
-
-        That is without what chance takes off it. A leaf of under `least` genes explains none.
-        """
-        bins = _bins(cuts).take(steps.take(self.rows))
-        order = bins.argsort(kind="stable")
-        ends = bins.take(order).searchsorted(np.arange(len(cuts) + 3, dtype=np.uint8))
-        sizes = ends[1:] - ends[:-1]
-        # A cut after an empty bin parts the genes as the one before it does.
-        distinct = sizes > 0
-        distinct[[0, -1]] = True
-        blocks = block_products(self.Z, order, sizes[distinct], self.products)
-        below = accumulate(blocks[:-1])
-        low = np.array([below, below + blocks[-1]]) if sizes[-1] else below[None]
-        costs = np.zeros((2, len(below)))
-        for side in self.sides:
-            products = self.products - low if side else low
-            cost = products[..., 0, 0].copy()
-            large = cost >= least
-            cost[large] *= squared_error(products[large], RIDGE) / (cost[large] - terms)
-            costs += cost
-        return costs[:, distinct[:-1].cumsum() - 1]
-
-
-@lru_cache(2 * CUTS)
-def _bins(cuts: tuple[int, ...]) -> NDArray[np.uint8]:
-    """For each step: 0 up to the first cut, and so on. The step of missing scores comes last."""
-    return np.append(np.searchsorted(cuts, np.arange(CUTS + 1)), len(cuts) + 1).astype(np.uint8)

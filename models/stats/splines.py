@@ -2,14 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import count
 from typing import Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from promotree.models.nodes import Floats
+from promotree.models.compiled import compiled
+from promotree.models.nodes import Floats, Indices
 from promotree.models.search.crossproducts import NEGLIGIBLE
 
 TAIL = 0.002  # the share of genes at either end that does not stretch the knots
+DENSE = 0.35  # the share of entries other than 0 past which BLAS is quicker, zeros and all
 
 
 @dataclass(frozen=True)
@@ -54,22 +58,48 @@ class Spline:
         return rows[:, 1:]
 
 
-def spline_columns(splines: Sequence[Spline], X: Floats) -> Floats:
-    """A constant, then the columns of each feature of (genes, features)."""
-    columns = np.zeros((1 + sum(spline.width for spline in splines), len(X)))
-    cells, genes = columns.reshape(-1), np.arange(len(X))
-    for spline, own, scores in zip(splines, spline_slices(splines), X.T, strict=True):
-        count, absent = len(spline.knots), np.isnan(scores)
-        place = np.interp(np.where(absent, -np.inf, scores), spline.knots, np.arange(count))
-        # A gene weighs on the knots to either side. The first has no column, and spills to row 0.
-        rows = np.r_[0, own.start + np.arange(count - 1), 0] * len(X)
-        below = place.astype(np.intp)
-        cells[rows[below] + genes] = 1 + below - place
-        cells[rows[below + 1] + genes] = place - below
+def spline_columns(splines: Sequence[Spline], X: Floats) -> csr_array:
+    """A constant, then the columns of each feature of (genes, features).
+
+    A gene weighs only on the knots to either side of its score, so most entries are 0.
+    """
+    values = np.ones((1 + 2 * len(splines), len(X)))
+    columns, slices = np.zeros(values.shape, np.int32), spline_slices(splines)
+    for row, spline, own, scores in zip(count(1, 2), splines, slices, X.T):
+        absent, knots = np.isnan(scores), np.arange(len(spline.knots))
+        place = np.interp(np.where(absent, -np.inf, scores), spline.knots, knots)
+        below = place.astype(np.int32)
+        columns[row], columns[row + 1] = own.start + below - 1, own.start + below
+        # The first knot has no column.
+        values[row], values[row + 1] = (1 + below - place) * (below > 0), place - below
         if spline.gaps:
-            columns[own.stop - 1] = absent
-    columns[0] = 1
-    return columns.T
+            columns[row, absent], values[row, absent] = own.stop - 1, 1
+    some = values.T != 0
+    entries = values.T[some], columns.T[some], np.r_[0, some.sum(axis=1).cumsum()]
+    return csr_array(entries, (len(X), 1 + sum(spline.width for spline in splines)))
+
+
+def weighted_products(columns: csr_array, weights: Floats) -> Floats:
+    """The cross-products of `spline_columns`, once each gene's row is multiplied by its weight."""
+    genes, width = columns.shape
+    if columns.nnz > DENSE * genes * width:
+        weighted = columns.toarray() * weights[:, None]
+        return np.asarray(weighted.T @ weighted)
+    lower = _lower_products(columns.indptr, columns.indices, columns.data, weights, width)
+    return lower + np.tril(lower, -1).T
+
+
+@compiled(np.uint32, np.uint32, np.float64, np.float64, int)
+def _lower_products(
+    starts: Indices, columns: Indices, values: Floats, weights: Floats, width: int
+) -> Floats:
+    products = np.zeros((width, width))
+    for gene in range(len(weights)):
+        for entry in range(starts[gene], starts[gene + 1]):
+            row, weighted = products[columns[entry]], weights[gene] ** 2 * values[entry]
+            for other in range(starts[gene], entry + np.uintp(1)):
+                row[columns[other]] += weighted * values[other]
+    return products
 
 
 def spline_slices(splines: Sequence[Spline]) -> list[slice]:

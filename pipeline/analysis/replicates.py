@@ -19,11 +19,12 @@ def split_replicates(line: xr.Dataset) -> Replicates:
     """Load each feature, with only the replicates that the cell line has of it."""
     features: Features = line["features"].item()
     loaded = line[[name for name in ("score", *RESPONSES) if name in line]].compute()
-    frames = {}
+    frames, along = {}, line.indexes
     for name, feature in features.items():
-        values = loaded[name] if name in RESPONSES else loaded["score"].sel(feature=name)
-        own = values.sel(replicate=list(feature.replicates)).to_numpy()
-        frames[name] = pd.DataFrame(own.T, line.indexes["gene"], feature.replicates)
+        values = loaded[name if name in RESPONSES else "score"].to_numpy()
+        values = values if name in RESPONSES else values[along["feature"].get_loc(name)]
+        own = values[[along["replicate"].get_loc(one) for one in feature.replicates]]
+        frames[name] = pd.DataFrame(own.T, along["gene"], feature.replicates)
     return frames
 
 

@@ -21,7 +21,7 @@ from typing import Any
 import dask
 from distributed import Worker
 
-from promotree.pipeline import compiled
+from promotree.models import compiled
 
 
 def _host() -> None:

@@ -8,7 +8,6 @@ from urllib.parse import quote
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from promotree.pipeline.results.schema import TABLES
 
@@ -20,7 +19,8 @@ _DIALECT: dict[str, Any] = {"sep": "\t", "keep_default_na": False, "na_values": 
 
 def as_text(values: "pd.Series[str]") -> "pd.Series[str]":
     """Text that a spreadsheet will not take for a formula."""
-    return values.mask(values.str.startswith(_FORMULA), "'" + values)
+    risky = values.str.startswith(_FORMULA)
+    return values.mask(risky, "'" + values) if risky.any() else values
 
 
 def append_rows(folder: Path, name: str, rows: pd.DataFrame) -> None:
@@ -35,10 +35,10 @@ def append_rows(folder: Path, name: str, rows: pd.DataFrame) -> None:
     rows.to_csv(path, sep="\t", mode="a", header=header, index=False, float_format=_NUMBER)
 
 
-def _digits(values: "pd.Series[float]") -> NDArray[np.object_]:
+def _digits(values: "pd.Series[float]") -> "pd.Series[Any]":
     texts, known = np.full(len(values), "", object), values.notna().to_numpy()
     texts[known] = [_NUMBER % value for value in values[known].tolist()]
-    return texts
+    return pd.Series(texts, dtype=object)
 
 
 def read_pieces(file: IO[bytes], name: str) -> Iterator[pd.DataFrame]:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from promotree.pipeline.compiled import compiled
+from promotree.models.compiled import compiled
 
 Bases = NDArray[np.int32]
 Floats = NDArray[np.float64]

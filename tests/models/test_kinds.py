@@ -104,8 +104,9 @@ def test_the_difference_equals_statsmodels_with_bonferronis_interval():
     kind = split_kinds(tree, X, y, groups=GROUPS, additive=additive)["all"]
     total = additive.curves_.total(X)
     # The sum itself is among the curves.
-    link = spline_columns([Spline.through(total, 5)], total[:, None])[:, 2:]
-    terms = np.c_[spline_columns(additive.splines_, X), link, high, high * X[:, 0], high * X[:, 2]]
+    link = spline_columns([Spline.through(total, 5)], total[:, None]).toarray()[:, 2:]
+    curves = spline_columns(additive.splines_, X).toarray()
+    terms = np.c_[curves, link, high, high * X[:, 0], high * X[:, 2]]
     fits = [
         sm.OLS(y, terms).fit(cov_type="HC0"),
         sm.OLS(y, terms).fit(

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from promotree.models.compiled import compiled, signed
 from promotree.pipeline import limits
-from promotree.pipeline.compiled import compiled, signed
 from promotree.pipeline.errors import InputError
 from promotree.pipeline.io.text.text_lines import FETCH_AGAIN, check_bgzip_end, chunks
 from promotree.pipeline.io.text.threads import read_ahead

@@ -12,7 +12,7 @@ import deflate
 import numpy as np
 from numpy.typing import NDArray
 
-from promotree.pipeline.compiled import compiled, signed
+from promotree.models.compiled import compiled, signed
 from promotree.pipeline.errors import InputError
 from promotree.pipeline.genome.regions import Positions
 from promotree.pipeline.genome.tracks import Rows

@@ -187,5 +187,6 @@ def _percentiles(
     columns = {}
     for feature in scores:
         known = np.sort(among[feature].dropna().to_numpy())
-        columns[feature] = 100 * known.searchsorted(scores[feature], side) / (len(known) or np.nan)
+        distinct, codes = np.unique(scores[feature].to_numpy(), return_inverse=True)
+        columns[feature] = 100 * known.searchsorted(distinct, side)[codes] / (len(known) or np.nan)
     return pd.DataFrame(columns, scores.index).where(scores.notna())

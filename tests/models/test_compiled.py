@@ -4,7 +4,7 @@ import numba
 import numpy as np
 import pytest
 
-from promotree.pipeline.compiled import compiled
+from promotree.models.compiled import compiled
 
 
 def total(values, first):

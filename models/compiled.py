@@ -18,15 +18,15 @@ signed = cast("Callable[[Any], int]", np.int64)
 _loaders: list[Callable[[], object]] = []
 
 
-def compiled(*types: type) -> Callable[[Callable[P, R]], Callable[P, R]]:
+def compiled(*types: type, reorder: bool = False) -> Callable[[Callable[P, R]], Callable[P, R]]:
     """For a function of `int`s and of flat arrays of these NumPy types, to which it never writes.
 
     With one signature, an argument of another type is converted, and nothing is compiled twice.
-    Indices are not checked, except in the tests.
+    Indices are not checked, except in the tests. `reorder` lets a sum be taken in any order.
     """
 
     def decorate(function: Callable[P, R]) -> Callable[P, R]:
-        _loaders.append(load := cache(lambda: _compile(function, types)))
+        _loaders.append(load := cache(lambda: _compile(function, types, reorder)))
 
         @wraps(function)
         def call(*given: P.args, **_: P.kwargs) -> R:
@@ -45,14 +45,15 @@ def load_all() -> None:
         load()
 
 
-def _compile(function: Callable[..., Any], types: tuple[type, ...]) -> Any:
+def _compile(function: Callable[..., Any], types: tuple[type, ...], reorder: bool) -> Any:
     import numba
 
     signature = tuple(
         numba.int64 if t is int else numba.types.Array(numba.from_dtype(t), 1, "C", readonly=True)
         for t in types
     )
+    options: dict[str, Any] = {"nogil": True, "fastmath": reorder and {"reassoc", "contract"}}
     try:
-        return numba.njit(signature, nogil=True, cache=True)(function)
+        return numba.njit(signature, cache=True, **options)(function)
     except Exception:  # The cache cannot be written, or is damaged. Any other fault comes again.
-        return numba.njit(signature, nogil=True)(function)
+        return numba.njit(signature, **options)(function)
