@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from copy import copy
-from itertools import permutations
 from typing import Any
 
 import pandas as pd
@@ -119,11 +118,8 @@ def _transfer(
         return
     submit = workers.client().submit
     totals = submit(sum, [submit(transfer.gene_totals, genes, line) for line in lines])
-    pairs = [
-        submit(transfer.transfer_table, [train], [test], totals)
-        for test, train in permutations(lines, 2)
-    ]
-    advance = workers.bar("Testing across cell lines", len(pairs))
-    for pair in pairs:
-        yield pair.result()
+    tables = [submit(transfer.transfer_table, lines, [test], totals) for test in lines]
+    advance = workers.bar("Testing across cell lines", len(tables))
+    for table in tables:
+        yield table.result()
         advance(1)

@@ -55,9 +55,11 @@ def _compute(plan: ScorePlan, workers: Workers) -> set[Source]:
     keys = [*tracks, *(task.key for task in graph.work())]
     advance = workers.bar(f"Scoring {count(len(tracks), 'track')}", len(keys))
     read, problems = set(), Problems()
-    for future in as_completed(client.get(graph.nodes, keys, sync=False), client.loop):
+    for future in as_completed(client.get(graph.layered(), keys, sync=False), client.loop):
         with problems.catch():
-            if (outcome := future.result()) and outcome.read:
+            # Fetching a result is a round trip, and the other tasks have none but an error.
+            fetch = future.key in tracks or future.status != "finished"
+            if fetch and (outcome := future.result()) and outcome.read:
                 read.add(tracks[future.key])
         advance(1)
     problems.raise_any()
@@ -73,7 +75,7 @@ def _check_enrichment(plan: ScorePlan, workers: Workers) -> None:
     if wanted := [name for name in cached if name not in contests]:
         graph = ScoreGraph(plan)
         keys = [graph.contest(plan.promoter_marks[name].source, name).key for name in wanted]
-        found = workers.client().get(graph.nodes, keys)
+        found = workers.client().get(graph.layered(), keys)
         contests |= zip(wanted, found, strict=True)
     problems = Problems()
     for name, (sample, *_) in plan.promoter_marks.items():

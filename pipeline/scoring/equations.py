@@ -13,7 +13,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from promotree.pipeline.genome.tracks import Kind, Rows
-from promotree.pipeline.scoring.ranges import Floats, Indices, pair_sums, range_sums, weighted_sums
+from promotree.pipeline.scoring.ranges import (
+    Floats,
+    Indices,
+    overlap_sums,
+    pair_sums,
+    range_sums,
+    weighted_sums,
+)
 from promotree.pipeline.scoring.windows import (
     Loci,
     Windows,
@@ -28,12 +35,8 @@ READS_PER_LIBRARY = 10_000_000
 
 def coverage_sum(runs: Rows, at: Windows, _: Scoring) -> Floats:
     """The sum of tags: the per-base values in the window. A gap is 0."""
-    first, last = _overlapping(runs["start"], runs["end"], at)
-    mass = np.multiply(runs["value"], runs["end"] - runs["start"], dtype=np.float64)
-    sums = range_sums(mass, first + 1, last - 1)
-    for gene, run in ((last > first, first), (last > first + 1, last - 1)):
-        sums[gene] += _value_within(runs, run[gene], at.start[gene], at.end[gene])
-    return sums
+    spans = *_overlapping(runs["start"], runs["end"], at), at.start, at.end
+    return overlap_sums(runs["start"], runs["end"], runs["value"], *spans)
 
 
 def coverage_decay(runs: Rows, at: Windows, scoring: Scoring) -> Floats:
@@ -67,10 +70,14 @@ def one_read(_reads: Rows, at: Windows, _: Scoring) -> Floats:
 
 def peak_sum(peaks: Rows, at: Windows, _: Scoring) -> Floats:
     """Each peak's signalValue times its bases in the window."""
-    return pair_sums(
-        lambda gene, peak: _value_within(peaks, peak, at.start[gene], at.end[gene]),
-        *_overlapping(peaks["start"], np.maximum.accumulate(peaks["end"]), at),
-    )
+
+    def mass(gene: Indices, peak: Indices) -> Floats:
+        start = np.maximum(peaks["start"][peak], at.start[gene])
+        bases = np.minimum(peaks["end"][peak], at.end[gene]) - start
+        masses: Floats = peaks["value"][peak] * bases.clip(0)
+        return masses
+
+    return pair_sums(mass, *_overlapping(peaks["start"], np.maximum.accumulate(peaks["end"]), at))
 
 
 def peak_decay(peaks: Rows, at: Windows, scoring: Scoring) -> Floats:
@@ -167,12 +174,6 @@ def _within(position: NDArray[Any], at: Windows) -> tuple[Indices, Indices]:
 def _overlapping(start: NDArray[Any], end: NDArray[Any], at: Windows) -> tuple[Indices, Indices]:
     """The range of intervals that touch each window; `start` and `end` both ascend."""
     return end.searchsorted(at.start, "right"), start.searchsorted(at.end)
-
-
-def _value_within(rows: Rows, row: Indices, low: NDArray[Any], high: NDArray[Any]) -> Floats:
-    bases = np.minimum(rows["end"][row], high) - np.maximum(rows["start"][row], low)
-    mass: Floats = rows["value"][row].astype(np.float64) * bases.clip(0)
-    return mass
 
 
 def _decayed(position: NDArray[Any], weight: NDArray[Any], at: Windows, scoring: Scoring) -> Floats:

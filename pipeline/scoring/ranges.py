@@ -18,6 +18,7 @@ Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
 _PAIRS_AT_ONCE = 1 << 20
+_RUNS_AND_WINDOWS = np.int32, np.int32, np.float32, np.intp, np.intp, np.int32, np.int32
 
 
 def range_sums(values: NDArray[Any], first: Indices, last: Indices) -> Floats:
@@ -45,9 +46,27 @@ def pair_sums(term: Callable[[Indices, Indices], Floats], first: Indices, last: 
     return sums
 
 
-@compiled(
-    np.int32, np.int32, np.float32, np.intp, np.intp, np.int32, np.int32, np.float64, np.int32
-)
+@compiled(*_RUNS_AND_WINDOWS)
+def overlap_sums(
+    start: Bases,
+    end: Bases,
+    value: NDArray[np.float32],
+    first: Indices,
+    last: Indices,
+    low: Bases,
+    high: Bases,
+) -> Floats:
+    """For each gene, its runs' values times the number of their bases from `low` to `high`."""
+    sums = np.zeros(len(first))
+    for gene in range(len(first)):
+        total = 0.0
+        for run in range(first[gene], last[gene]):
+            total += value[run] * float(min(end[run], high[gene]) - max(start[run], low[gene]))
+        sums[gene] = total
+    return sums
+
+
+@compiled(*_RUNS_AND_WINDOWS, np.float64, np.int32)
 def weighted_sums(
     start: Bases,
     end: Bases,
@@ -59,10 +78,7 @@ def weighted_sums(
     before: Floats,
     origin: Bases,
 ) -> Floats:
-    """For each gene, its runs' values times the weight of their bases from `low` to `high`.
-
-    `before[k]` is the weight of all the bases before the gene's `origin + k`.
-    """
+    """The same, where `before[k]` is the weight of all the bases before the gene's `origin + k`."""
     sums = np.zeros(len(first))
     for gene in range(len(first)):
         total = 0.0

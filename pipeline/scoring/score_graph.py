@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 import pandas as pd
+from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import DataNode, List, Task, TaskRef
 from dask.typing import Key
 
@@ -40,6 +41,10 @@ class ScoreGraph:
         self._workers, self._chunk = workers, chunk
         self._token = uuid.uuid4().hex  # keeps these keys apart from other runs' on the cluster
         self._chunks: dict[str, list[TaskRef]] = {}
+
+    def layered(self) -> HighLevelGraph:
+        """The nodes for a client, which would hash all their arguments if given a plain dict."""
+        return HighLevelGraph({self._token: self.nodes}, {self._token: set()})
 
     def track(self, source: Source) -> TaskRef:
         """One of the tracks that the plan needs, as Ingested."""

@@ -85,14 +85,13 @@ def gene_chunks(genes: pd.DataFrame, size: int) -> list[GeneChunk]:
     """Chunks of at most `size` genes. A chromosome is cut only if it would not fit in one."""
     chunks: list[dict[str, tuple[Indices, Loci]]] = []
     room = 0
-    numbered = genes.reset_index(drop=True).sort_values("tss", kind="stable")
-    for chrom, rows in numbered.groupby("chrom"):
-        for first in range(0, len(rows), size):
-            piece = rows.iloc[first : first + size]
+    columns = Loci(*(genes[name].to_numpy(np.int32) for name in Loci._fields))
+    for chrom, rows in genes.groupby("chrom").indices.items():
+        ordered = np.asarray(rows)[columns.tss[rows].argsort(kind="stable")]
+        for piece in np.split(ordered, range(size, len(ordered), size)):
             if len(piece) > room:
                 chunks.append({})
                 room = size
-            loci = Loci(*(piece[name].to_numpy(np.int32) for name in Loci._fields))
-            chunks[-1][str(chrom)] = piece.index.to_numpy(np.intp), loci
+            chunks[-1][str(chrom)] = piece, Loci(*(column[piece] for column in columns))
             room -= len(piece)
     return list(chunks)

@@ -84,19 +84,21 @@ def write_part(folder: Folder, track: Track) -> RowRanges:
 
 
 def _whole_chunks(pieces: Iterable[Rows], empty: Rows) -> Iterator[Rows]:
-    """Regroup rows so that only the last block ends within a chunk, and none is written twice."""
-    waiting, count = [empty], 0
+    """Regroup rows into a chunk at a time, and then the rest, so that none is written twice."""
+    waiting, room = [empty], CHUNK_ROWS
 
     def joined() -> Rows:
         return {name: np.concatenate([piece[name] for piece in waiting]) for name in empty}
 
     for piece in pieces:
-        waiting.append(piece)
-        count += len(piece["gap"])
-        if count >= 2 * CHUNK_ROWS:
-            rows, cut = joined(), count - count % CHUNK_ROWS
-            waiting, count = [{name: rows[name][cut:].copy() for name in rows}], count - cut
-            yield {name: values[:cut] for name, values in rows.items()}
+        first, last = 0, len(piece["gap"])
+        while first < last:
+            if not room:
+                yield joined()
+                waiting, room = [], CHUNK_ROWS
+            taken = min(room, last - first)
+            waiting.append({name: piece[name][first : first + taken] for name in empty})
+            first, room = first + taken, room - taken
     yield joined()
 
 

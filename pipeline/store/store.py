@@ -47,12 +47,11 @@ class Store:
 
     def find(self, source: Source, keep: Regions) -> StoredTrack | None:
         """The smallest whole copy of a source that holds all of `keep`."""
-        wanted = regions_key(keep)
         records = self._records(track_key(source))
         for regions, track in sorted(records, key=lambda r: sum(part.size for part in r[1].parts)):
             if not _is_current(track, source, keep):
                 continue
-            if regions != wanted:
+            if regions != regions_key(keep):
                 kept = self.load(f"regions/{regions}")
                 if kept is None or not Regions.merge(kept).covers(keep):
                     continue

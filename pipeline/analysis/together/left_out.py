@@ -26,22 +26,32 @@ class LeftOut(NamedTuple):
     predicted: Floats
 
 
-def fit_predictor(lines: Spread[Floats], total: Floats) -> Predictor:
-    """`total` is the sum of these lines' totals."""
-    shared = lines.share(total)
-    regression = reduce(Regression.plus, lines.each(_regression, shared))
-    some = lines.only(lines.names[:: -(len(lines.names) // -CALIBRATING)])
-    return Predictor.calibrate(regression, list(some.each(_errors, regression, shared)))
+def fit_predictors(*sets: tuple[Spread[Floats], Floats]) -> Iterator[Predictor]:
+    """For each set of lines, with the sum of their totals. A step is begun for all sets at once."""
+    shared = [(lines, lines.share(total)) for lines, total in sets]
+    parts = [lines.each(_regression, total) for lines, total in shared]
+    regressions = [reduce(Regression.plus, own) for own in parts]
+    errors = [
+        lines.only(lines.names[:: -(len(lines.names) // -CALIBRATING)]).each(_errors, own, total)
+        for (lines, total), own in zip(shared, regressions, strict=True)
+    ]
+    return map(Predictor.calibrate, regressions, map(list, errors))
 
 
 def leave_out(lines: Spread[Floats], total: Floats) -> Iterator[tuple[str, LeftOut]]:
     """Nothing of a line's expression reaches its predictions."""
-    shared = lines.share(total)
-    for first in range(min(GROUPS, len(lines.names))):
-        group = lines.only(lines.names[first::GROUPS])
-        rest = lines.only([name for name in lines.names if name not in group.names])
-        predictor = fit_predictor(rest, total - group.sum(totals))
-        yield from zip(group.names, group.each(_test, predictor, shared, True), strict=True)
+    shared, count = lines.share(total), min(GROUPS, len(lines.names))
+    groups = [lines.only(lines.names[first::GROUPS]) for first in range(count)]
+    rests = [
+        (lines.only([n for n in lines.names if n not in group.names]), total - group.sum(totals))
+        for group in groups
+    ]
+    tests = [
+        group.each(_test, predictor, shared, True)
+        for group, predictor in zip(groups, fit_predictors(*rests), strict=True)
+    ]
+    for group, tested in zip(groups, tests, strict=True):
+        yield from zip(group.names, tested, strict=True)
 
 
 def try_on(lines: Spread[Floats], predictor: Predictor, total: Floats) -> Iterator[LeftOut]:

@@ -1,11 +1,12 @@
 """A value for each cell line, held on the workers. No process has more than a few of them."""
 
+import pickle
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import reduce
+from itertools import islice
 from operator import add
 from typing import Any, Generic, Self, TypeVar
 
@@ -15,7 +16,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 ATTEMPTS = 5
-AHEAD = 8  # lines under way, besides two for each thread
+BATCH = 12  # lines that are asked in one message, and whose answers are here at once
 
 
 @dataclass(frozen=True)
@@ -43,22 +44,29 @@ class Spread(Generic[T]):
 
     def share(self, value: R) -> Any:
         """A large argument for `each`, which is sent once."""
-        return self.client.submit(_call, copy, _Whole(value), pure=False)
+        return self.client.submit(pickle.loads, pickle.dumps(value), pure=False)
 
     def map(self, function: Callable[..., R], *arguments: object) -> "Spread[R]":
         """`function(value, *arguments)`, which stays on the workers."""
-        return Spread(self.client, self.names, lambda name: self._submit(name, function, arguments))
+        packed = _packed(function, *arguments)
+        return Spread(self.client, self.names, lambda name: self._submit([name], packed)[0])
 
     def each(self, function: Callable[..., R], *arguments: object) -> Iterator[R]:
-        """The same, brought here in order, with just enough under way to keep the workers busy."""
-        ahead = AHEAD
-        if len(self.names) > AHEAD:
-            ahead += 2 * sum(self.client.nthreads().values())
-        running: deque[tuple[str, Future[R]]] = deque()
-        for number, name in enumerate(self.names, 1):
-            running.append((name, self._submit(name, function, arguments)))
-            while len(running) > ahead * (number < len(self.names)):
-                yield self._result(*running.popleft(), function, arguments)
+        """The same, brought here in order. Just enough to keep the workers busy starts at once."""
+        packed, ahead = _packed(function, *arguments), 1
+        if len(self.names) > BATCH:
+            ahead = 2 + 2 * sum(self.client.nthreads().values()) // BATCH
+        batches = (self.names[first : first + BATCH] for first in range(0, len(self.names), BATCH))
+        started = ((names, self._submit(names, packed)) for names in batches)
+        running = deque(islice(started, ahead))
+
+        def results() -> Iterator[R]:
+            while running:
+                found = self._gather(*running.popleft(), packed)
+                running.extend(islice(started, 1))
+                yield from found
+
+        return results()
 
     def sum(self, function: Callable[..., R], *arguments: object) -> R:
         """Added up in the order of the lines, so that the workers make no difference."""
@@ -71,27 +79,30 @@ class Spread(Generic[T]):
             self._held[name] = self.make(name)
         return self._held[name]
 
-    def _submit(self, name: str, function: Callable[..., R], arguments: Sequence[object]) -> Any:
-        packed = [given if isinstance(given, Future) else _Whole(given) for given in arguments]
-        return self.client.submit(_call, function, self.hold(name), *packed, pure=False)
+    def _submit(self, names: Sequence[str], packed: Sequence[object]) -> Any:
+        held = [self.hold(name) for name in names]
+        return self.client.map(_call, held, *([one] * len(held) for one in packed), pure=False)
 
-    def _result(
-        self, name: str, task: "Future[R]", function: Callable[..., R], arguments: Sequence[object]
-    ) -> R:
+    def _gather(self, names: Sequence[str], tasks: Any, packed: Sequence[object]) -> Any:
         for _ in range(ATTEMPTS):
             try:
-                return task.result()
+                return self.client.gather(tasks)
             except CancelledError:
-                task = self._submit(name, function, arguments)
-        return task.result()
+                tasks = self._submit(names, packed)
+        return self.client.gather(tasks)
 
 
-class _Whole:
-    """An argument that Dask leaves as it is."""
+class _Pickled:
+    """An argument that is pickled once for all lines, and that Dask does not look into."""
 
     def __init__(self, value: object) -> None:
-        self.value = value
+        self.pickled = pickle.dumps(value)
 
 
-def _call(function: Callable[..., R], *arguments: object) -> R:
-    return function(*(a.value if isinstance(a, _Whole) else a for a in arguments))
+def _packed(*arguments: object) -> list[object]:
+    return [given if isinstance(given, Future) else _Pickled(given) for given in arguments]
+
+
+def _call(value: object, *packed: Any) -> Any:
+    function, *rest = (pickle.loads(p.pickled) if isinstance(p, _Pickled) else p for p in packed)
+    return function(value, *rest)

@@ -14,7 +14,7 @@ from promotree.pipeline.analysis.fitting import Settled
 from promotree.pipeline.analysis.fold_map import FoldMap
 from promotree.pipeline.analysis.together import quality
 from promotree.pipeline.analysis.together.classes import SharedClasses, share_classes
-from promotree.pipeline.analysis.together.left_out import LeftOut, fit_predictor, leave_out, try_on
+from promotree.pipeline.analysis.together.left_out import LeftOut, fit_predictors, leave_out, try_on
 from promotree.pipeline.analysis.together.members import Member, common_scale
 from promotree.pipeline.analysis.together.spread import Spread
 from promotree.pipeline.analysis.training import MIN_GENES
@@ -80,7 +80,7 @@ def _fit_atlas(together: Together, values: Spread[Floats], sound: Sequence[str])
         if np.sum(total[0, :, 0] > 1) < MIN_GENES:
             return
         together.left_out |= leave_out(lines, total)
-    predictor = fit_predictor(lines, total)
+    [predictor] = fit_predictors((lines, total))
     together.atlas = sound, Elsewhere.of(total), predictor
     together.left_out |= zip(others.names, try_on(others, predictor, total), strict=True)
 

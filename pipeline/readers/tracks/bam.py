@@ -50,14 +50,18 @@ def _counted(records: Records, min_mapq: int) -> Records:
     stood_for = flag & (PAIRED | SECOND_MATE | MATE_UNMAPPED) == PAIRED | SECOND_MATE
     placed = (fields["reference"] >= 0) & (fields["start"] >= 0)
     passed = (flag & SKIPPED == 0) & (fields["mapq"] >= min_mapq)
-    return records.take(np.flatnonzero(passed & placed & ~stood_for))
+    counts = passed & placed & ~stood_for
+    return records if counts.all() else records.take(np.flatnonzero(counts))
 
 
 def _positions(records: Records, shift: int) -> Positions:
     """The midpoint where a record tells of a fragment, else its shifted 5' end."""
     fields, flag = records.fields, records.fields["flag"]
-    start, template = fields["start"].astype(np.int64), fields["template"].astype(np.int64)
-    length = np.abs(template)
+    start = fields["start"].astype(np.int64)
+    five_prime = shifted_five_prime(start, records.ends, flag & REVERSE != 0, shift)
+    if not (flag & PAIRED).any():
+        return five_prime
+    length = np.abs(template := fields["template"].astype(np.int64))
     is_fragment = (
         (flag & (PAIRED | MATE_UNMAPPED) == PAIRED)
         & (fields["mate_reference"] == fields["reference"])
@@ -65,5 +69,4 @@ def _positions(records: Records, shift: int) -> Positions:
         & (length <= LONGEST_FRAGMENT)
     )
     midpoint = np.where(template > 0, start, fields["mate_start"]) + length // 2
-    five_prime = shifted_five_prime(start, records.ends, flag & REVERSE != 0, shift)
     return np.where(is_fragment, midpoint, five_prime)

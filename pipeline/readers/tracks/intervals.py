@@ -117,10 +117,13 @@ def strongest(peaks: Rows) -> Rows:
     # Of equal peaks, the one whose summit is nearest its middle wins, whatever the file's order.
     off_centre = np.abs((summit - start) - (end - summit))
     weakest_first = np.lexsort((-summit, -end, -start, -off_centre, value))
-    owner = np.full(len(edges), -1)
-    ranges = np.c_[weakest_first, edges.searchsorted(np.c_[start, end][weakest_first])]
-    for peak, first, last in ranges.tolist():
-        owner[first:last] = peak
+    first, last = (edges.searchsorted(side[weakest_first]) for side in (start, end))
+    ranks = np.full(len(edges), -1)
+    np.maximum.at(ranks, first, np.arange(len(first)))
+    for rank in np.flatnonzero(last - first > 1).tolist():  # Most have no other's edge in them.
+        within = ranks[first[rank] : last[rank]]
+        np.maximum(within, rank, out=within)
+    owner = np.where(ranks < 0, -1, weakest_first[ranks])
     changes = np.flatnonzero(np.diff(owner, prepend=-1))
     filled = owner[changes[:-1]] >= 0
     low, high = changes[:-1][filled], changes[1:][filled]
