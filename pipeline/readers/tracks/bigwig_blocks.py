@@ -31,7 +31,7 @@ _HEADER = np.dtype(
 _HEADER_WORDS = _HEADER.itemsize // 4
 _BEDGRAPH, _VARIABLE_STEP, _FIXED_STEP = 1, 2, 3
 # Enough to spread the cost of a call, and little enough to stay in the processor's cache.
-_BATCH_BYTES = 2 << 20
+_BATCH_BYTES = 8 << 20
 _SOUND, _DISORDERED, _PAST_THE_END, _OUT_OF_BOUNDS = range(4)
 _FAULTS = {
     _DISORDERED: "runs on {} overlap or are out of order",
