@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
-from scipy.linalg import cholesky
+from scipy.linalg.lapack import dpotrf
 
 from promotree.models.nodes import Equation, Floats, Indices
 
@@ -21,6 +21,7 @@ PENALTIES = np.geomspace(1e-4, 1e7, 67)
 # it is shrunk. A term that hardly varies in a leaf can then not be given a huge slope.
 VARIANCE_FLOOR = 0.01
 LEAST_REACH = 1e-3  # so that any genes have some weight
+REMEMBERED = 16  # sets of genes whose cross-products a design keeps
 WIDE = 20  # terms, from which a loop over matrices is quicker than NumPy's work on their stack
 
 
@@ -53,6 +54,8 @@ class Design:
         self._owner = np.array(self.predictors, dtype=np.intp)[
             np.r_[np.arange(len(predictors)), self._marked]
         ]
+        self._tags = np.random.default_rng(0).integers(2**64, size=len(y), dtype=np.uint64)
+        self._recent: dict[int, Floats] = {}
 
     def less(self, predicted: Floats, reach: Floats | None = None) -> "Design":
         """The design of what `predicted` leaves of `y`, in which errors keep their scale.
@@ -60,6 +63,7 @@ class Design:
         `reach` is the share of a term's effect that shows in each gene: little, near a floor.
         """
         rest = copy.copy(self)
+        rest._recent = {}
         rest.y, rest.Z, rest._y_centre = self.y - predicted, self.Z.copy(), 0.0
         rest.Z[:, -self.responses :] -= (predicted[:, None] - self._y_centre) / self._y_scale
         if reach is not None:
@@ -72,9 +76,18 @@ class Design:
         return np.flatnonzero(np.r_[True, used, [True] * self.responses])
 
     def products(self, rows: Indices) -> Floats:
-        """The cross-products of some of the genes."""
-        block = self.Z.take(rows, axis=0)
-        return np.asarray(block.T @ block)
+        """The cross-products of some of the genes.
+
+        A search comes back to the same genes in other orders, and knows them by their tags' sum.
+        """
+        key = int(self._tags.take(rows).sum())
+        if (products := self._recent.get(key)) is None:
+            block = self.Z.take(rows, axis=0)
+            products = np.asarray(block.T @ block)
+            products.flags.writeable = False
+        others = [item for item in self._recent.items() if item[0] != key]
+        self._recent = dict([*others, (key, products)][-REMEMBERED:])
+        return products
 
     def error(self, equation: Equation, rows: Indices) -> float:
         """The squared error that an equation leaves in some of the genes."""
@@ -152,13 +165,11 @@ def accumulate(blocks: Floats) -> Floats:
     return blocks
 
 
-def side_products(Z: Floats, rows: Indices, cuts: Indices, whole: Floats) -> Floats:
-    """The cross-products of `Z[rows[:cut]]` and of the rest, for rising cuts: (2, cuts, k, k)."""
+def side_products(Z: Floats, rows: Indices, cuts: Indices, whole: Floats) -> tuple[Floats, Floats]:
+    """The cross-products of `Z[rows[:cut]]` and of the rest, for rising cuts: (cuts, k, k) each."""
     edges = np.concatenate([[0], cuts, [len(rows)]])
-    sides = np.empty((2, len(cuts), *whole.shape))
-    sides[0] = accumulate(block_products(Z, rows, edges[1:] - edges[:-1], whole)[:-1])
-    np.subtract(whole, sides[0], out=sides[1])
-    return sides
+    low = accumulate(block_products(Z, rows, edges[1:] - edges[:-1], whole)[:-1])
+    return low, whole - low
 
 
 def squared_error(products: Floats, ridge: float) -> Floats:
@@ -171,13 +182,16 @@ def squared_error(products: Floats, ridge: float) -> Floats:
 
 def _factor_ends(products: Floats, padding: Floats, rows: int) -> Floats:
     """The last rows of each one's Cholesky factor, once its diagonal is padded."""
-    size, diagonal = len(padding), np.diag(padding)
-    if size < 2 * WIDE:
-        return np.asarray(np.linalg.cholesky(products + diagonal), np.float64)[..., -rows:, :]
+    if (size := len(padding)) < 2 * WIDE:
+        return np.asarray(np.linalg.cholesky(products + np.diag(padding)))[..., -rows:, :]
     ends = np.empty((*products.shape[:-2], rows, size))
     for place in np.ndindex(products.shape[:-2]):
-        padded = (products[place] + diagonal).T
-        ends[place] = cholesky(padded, lower=True, overwrite_a=True, check_finite=False)[-rows:]
+        padded = products[place].copy()
+        padded.flat[:: size + 1] += padding
+        factor, failed = dpotrf(padded.T, lower=True, clean=False, overwrite_a=True)
+        if failed:
+            raise np.linalg.LinAlgError("Matrix is not positive definite")
+        ends[place] = np.tril(factor[-rows:], size - rows)
     return ends
 
 

@@ -42,8 +42,9 @@ def percentile_cuts(ordering: Ordering, min_leaf: int) -> tuple[Indices, Indices
 
 def side_sums(design: Design, Z: Floats, rows: Indices, cuts: Indices, whole: Floats) -> Floats:
     """`fit_sums` of each of `SIDES` at each cut of these ordered rows of Z, (6, sides, cuts)."""
-    sums = fit_sums(side_products(Z, rows, cuts, whole), design.responses, len(design.Z))
-    return np.concatenate([sums, sums.sum(axis=1, keepdims=True)], axis=1)
+    sides = side_products(Z, rows, cuts, whole)
+    low, high = (fit_sums(side, design.responses, len(design.Z)) for side in sides)
+    return np.stack([low, high, low + high], axis=1)
 
 
 def side_accuracy(sums: Floats, terms: int) -> Floats:

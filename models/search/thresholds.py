@@ -108,7 +108,8 @@ class Profile:
         errors = np.zeros((2, len(cuts)))
         for places, whole, sides in self._leaves:
             rows, own = self.ordering.rows.take(places), places.searchsorted(cuts)
-            errors[sides] += squared_error(side_products(self._Z, rows, own, whole)[sides], RIDGE)
+            products = side_products(self._Z, rows, own, whole)[sides]
+            errors[sides] += [squared_error(side, RIDGE) for side in products]
         return errors
 
 

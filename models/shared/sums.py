@@ -101,10 +101,10 @@ class LineSums:
             if not len(rows):
                 answers += [np.zeros(2 * len(cuts) + 2) for *_, cuts in asked]
                 continue
-            genes = [(rows, (0, 1))]
+            genes = [(rows, [0, 1])]
             if place.low or place.high:
                 below = (leaf_rows(self.steps, rows, shape) for shape in (place.low, place.high))
-                genes = [(own, (side,)) for side, parted in enumerate(below) for own in parted]
+                genes = [(own, [side]) for side, parted in enumerate(below) for own in parted]
             leaves = [Leaf(self._design(place, own), own, sides) for own, sides in genes]
             terms, least = self._Z[place.part.fit].shape[1] - 2, self._least(place.part)
             for _, feature, cuts in asked:

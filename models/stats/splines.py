@@ -3,17 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from promotree.models.compiled import compiled
-from promotree.models.nodes import Floats, Indices
+from promotree.models.nodes import Floats
 from promotree.models.search.crossproducts import NEGLIGIBLE
 
 TAIL = 0.002  # the share of genes at either end that does not stretch the knots
-DENSE = 0.35  # the share of entries other than 0 past which BLAS is quicker, zeros and all
+DENSE = 0.2  # the share of entries other than 0 past which BLAS is quicker, zeros and all
 
 
 @dataclass(frozen=True)
@@ -86,12 +87,12 @@ def weighted_products(columns: csr_array, weights: Floats) -> Floats:
         weighted = columns.toarray() * weights[:, None]
         return np.asarray(weighted.T @ weighted)
     lower = _lower_products(columns.indptr, columns.indices, columns.data, weights, width)
-    return lower + np.tril(lower, -1).T
+    return np.asarray(lower + np.tril(lower, -1).T)
 
 
 @compiled(np.uint32, np.uint32, np.float64, np.float64, int)
 def _lower_products(
-    starts: Indices, columns: Indices, values: Floats, weights: Floats, width: int
+    starts: NDArray[Any], columns: NDArray[Any], values: Floats, weights: Floats, width: int
 ) -> Floats:
     products = np.zeros((width, width))
     for gene in range(len(weights)):

@@ -4,7 +4,7 @@ from scipy.special import expit
 
 from promotree.models.additive import AdditiveModel, Floor
 from promotree.models.linear import LinearModel
-from promotree.models.stats.splines import Spline, spline_columns
+from promotree.models.stats.splines import Spline, spline_columns, weighted_products
 
 
 def curved(seed, genes=3000):
@@ -82,3 +82,18 @@ def test_a_splines_columns_interpolate_and_only_a_line_has_no_roughness():
     )
     np.testing.assert_allclose(spline.roughness() @ np.diff(spline.knots).cumsum(), 0, atol=1e-12)
     assert np.linalg.matrix_rank(spline.roughness()) == 5
+
+
+@pytest.mark.parametrize("knots", [2, 16])  # few fill the columns, and many leave them sparse
+def test_weighted_products_equal_those_of_interpolated_columns(knots):
+    random = np.random.default_rng(0)
+    X, weights = random.lognormal(size=(400, 4)), random.normal(size=400)
+    X[:250, 1], X[::7, 2], X[:, 3] = 0, np.nan, np.nan
+    splines, plain = [Spline.through(scores, knots) for scores in X.T], [np.ones(400)]
+    for spline, scores in zip(splines, X.T, strict=True):
+        hats = (np.interp(scores, spline.knots, hat) for hat in np.eye(len(spline.knots))[1:])
+        plain += [*map(np.nan_to_num, hats), *[np.isnan(scores)] * spline.gaps]
+    columns, weighted = spline_columns(splines, X), np.array(plain) * weights
+    np.testing.assert_allclose(columns.toarray().T, plain, atol=1e-12)
+    products = weighted_products(columns, weights)
+    np.testing.assert_allclose(products, weighted @ weighted.T, atol=1e-10)
