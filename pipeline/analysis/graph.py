@@ -1,5 +1,6 @@
 """Fit every cell line on the cluster, a few at a time, and then compare them."""
 
+import itertools
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from copy import copy
@@ -83,10 +84,11 @@ def _in_turn(
 ) -> Iterator[tuple[Prepared, list[Any]]]:
     """The cell lines in order, with just enough of them under way to keep the workers busy."""
     running: deque[tuple[Prepared, list[Any]]] = deque()
-    for prepared in lines:
+    for prepared, priority in zip(lines, itertools.count(0, -2)):
         settled = together.settled(prepared.sets[0][0].cell_line)
-        tasks = line_tasks(prepared.line, prepared.sets, settled)
-        running.append((prepared, workers.client().compute(tasks, optimize_graph=False)))
+        tasks = line_tasks(prepared.line, prepared.sets, settled, priority)
+        futures = workers.client().compute(tasks, optimize_graph=False, priority=priority)
+        running.append((prepared, futures))
         while len(running) > min(1 + workers.threads() // 4, LINES_AT_ONCE):
             yield running.popleft()
     yield from running

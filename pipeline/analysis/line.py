@@ -2,10 +2,13 @@
 
 import uuid
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass
+from functools import partial
 
 import pandas as pd
 import xarray as xr
+from dask.base import annotate
 from dask.delayed import Delayed, delayed
 from dask.task_spec import DataNode
 
@@ -43,33 +46,37 @@ def line_tasks(
     line: xr.Dataset,
     sets: Sequence[tuple[Recipe, Training]],
     together: Mapping[str, Sequence[Settled]],
+    priority: int = 0,
 ) -> list[Delayed]:
     """Evaluate every feature set, and describe the classes of the first.
 
     `together` has, for each set whose tree is shared, the fit of all genes and those of the folds.
     The first task gives the LineResult. The others are its slow steps, by which to show progress.
+    Trees take longest, so they rank just above the line's `priority`: begun late, one ends alone.
     """
-    fits, folds = [], []
+    folds: list[dict[str, list[Delayed]]] = []
+    fits, urgent = [], partial(annotate, priority=priority + 1)
     for recipe, training in sets:
         shared = _share(recipe), _share(training)
         known: Sequence[tuple[Delayed, ...]]
-        if recipe.name in together:
-            whole, *own = together[recipe.name]
-            known = [(_share(scale), _share(tree)) for scale, tree in own]
-        else:
-            whole = None
-            known = [(delayed(fit_scale)(*shared, n),) for n in range(recipe.settings.folds)]
-        fits.append(delayed(fit_all)(*shared, _share(whole)))
-        folds.append(
-            {
-                model: [delayed(hold_out)(*shared, model, n, *own) for n, own in enumerate(known)]
-                for model in (*READABLE, *recipe.settings.compare)
-            }
-        )
+        with urgent():
+            if recipe.name in together:
+                whole, *own = together[recipe.name]
+                known = [(_share(scale), _share(tree)) for scale, tree in own]
+            else:
+                whole = None
+                known = [(delayed(fit_scale)(*shared, n),) for n in range(recipe.settings.folds)]
+            fits.append(delayed(fit_all)(*shared, _share(whole)))
+        folds.append({})
+        for model in (*READABLE, *recipe.settings.compare):
+            with urgent() if model == "tree" else nullcontext():
+                held = [delayed(hold_out)(*shared, model, n, *own) for n, own in enumerate(known)]
+            folds[-1][model] = held
     fitted = fits[0]
     accuracy = delayed(pd.concat)(list(map(delayed(accuracy_table), fits, folds)))
     ready = {"accuracy": accuracy, "profiles": profile_task(line, sets[0][0], fitted)}
-    steps = [delayed(marks.mark_tables)(fitted), delayed(branches.weigh_splits)(fitted)]
+    with urgent():
+        steps = [delayed(_describe)(fitted), delayed(branches.weigh_splits)(fitted)]
     result = delayed(_gather)(fitted, _share(line["features"].item()), folds[0], ready, *steps)
     return [result, *steps, *(t for models in folds for tasks in models.values() for t in tasks)]
 
@@ -80,12 +87,23 @@ def _share(value: object) -> Delayed:
     return Delayed(key, {key: DataNode(key, value)})
 
 
+def _describe(fitted: Fitted) -> dict[str, pd.DataFrame]:
+    """The tables that wait for no fold."""
+    components = roles.component_table(fitted)
+    return marks.mark_tables(fitted) | {
+        "coefficients": classes.coefficient_table(fitted),
+        "components": components,
+        "roles": roles.role_table(components),
+        "methylation": methylation_table(fitted),
+    }
+
+
 def _gather(
     fitted: Fitted,
     features: Features,
     folds: Mapping[str, Sequence[HeldOut]],
     ready: dict[str, pd.DataFrame],
-    of_marks: dict[str, pd.DataFrame],
+    described: dict[str, pd.DataFrame],
     evidence: branches.Evidence,
 ) -> LineResult:
     recipe, training, data = fitted.recipe, fitted.training, fitted.data
@@ -101,21 +119,15 @@ def _gather(
         },
         data.X.index,
     )
-    nodes, components = branches.node_table(fitted, evidence), roles.component_table(fitted)
-    tables = (
-        ready
-        | of_marks
-        | {
-            "genes": genes,
-            "nodes": nodes,
-            "scans": branches.scan_table(fitted, nodes, evidence.scans),
-            "classes": classes.class_table(fitted, nodes, genes),
-            "coefficients": classes.coefficient_table(fitted),
-            "components": components,
-            "roles": roles.role_table(components),
-            "methylation": methylation_table(fitted),
-        }
-    )
+    nodes = branches.node_table(fitted, evidence)
+    tables = {
+        **ready,
+        **described,
+        "genes": genes,
+        "nodes": nodes,
+        "scans": branches.scan_table(fitted, nodes, evidence.scans),
+        "classes": classes.class_table(fitted, nodes, genes),
+    }
     model = Model(
         cell_line=recipe.cell_line,
         features=recipe.columns,

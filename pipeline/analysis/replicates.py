@@ -19,12 +19,14 @@ def split_replicates(line: xr.Dataset) -> Replicates:
     """Load each feature, with only the replicates that the cell line has of it."""
     features: Features = line["features"].item()
     loaded = line[[name for name in ("score", *RESPONSES) if name in line]].compute()
-    frames, along = {}, line.indexes
+    names, replicates = (line.indexes[dim].tolist() for dim in ("feature", "replicate"))
+    frames = {}
     for name, feature in features.items():
-        values = loaded[name if name in RESPONSES else "score"].to_numpy()
-        values = values if name in RESPONSES else values[along["feature"].get_loc(name)]
-        own = values[[along["replicate"].get_loc(one) for one in feature.replicates]]
-        frames[name] = pd.DataFrame(own.T, along["gene"], feature.replicates)
+        values = (
+            loaded[name].values if name in RESPONSES else loaded["score"].values[names.index(name)]
+        )
+        own = values[[replicates.index(one) for one in feature.replicates]]
+        frames[name] = pd.DataFrame(own.T, line.indexes["gene"], feature.replicates)
     return frames
 
 

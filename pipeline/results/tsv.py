@@ -30,7 +30,7 @@ def append_rows(folder: Path, name: str, rows: pd.DataFrame) -> None:
         if dtype in ("str", "category"):
             rows.isetitem(number, as_text(rows.iloc[:, number].astype("str")).array)
         elif dtype == "float64":  # in a third of the time that `float_format` takes
-            rows.isetitem(number, _digits(rows.iloc[:, number]))
+            rows.isetitem(number, _digits(rows.iloc[:, number]))  # type: ignore[arg-type]
     header = not path.exists() and as_text(pd.Series(rows.columns, dtype="str")).tolist()
     rows.to_csv(path, sep="\t", mode="a", header=header, index=False, float_format=_NUMBER)
 
@@ -38,7 +38,7 @@ def append_rows(folder: Path, name: str, rows: pd.DataFrame) -> None:
 def _digits(values: "pd.Series[float]") -> "pd.Series[Any]":
     texts, known = np.full(len(values), "", object), values.notna().to_numpy()
     texts[known] = [_NUMBER % value for value in values[known].tolist()]
-    return pd.Series(texts, dtype=object)
+    return pd.Series(texts, dtype=object)  # or pandas would make Arrow's strings, and undo that
 
 
 def read_pieces(file: IO[bytes], name: str) -> Iterator[pd.DataFrame]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice, takewhile
 from pathlib import Path
@@ -132,16 +132,16 @@ class Row(NamedTuple):
     fields: list[str]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Head:
-    """The first lines of a text file."""
+    """The first lines of a text file. Two readings are equal, and so share what is cached of it."""
 
     path: Path
     text: str
     """As they stand, `track`, `browser` and `#` lines too."""
-    header: list[str] | None
+    header: list[str] | None = field(compare=False)
     """A first row without any number."""
-    rows: list[Row]
+    rows: list[Row] = field(compare=False)
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -155,7 +155,7 @@ class Head:
                 raise InputError(cause, path, remedy=remedy)
             text = (text + block.decode(errors="replace"))[: limits.LINE_BYTES]
             lines, cells = _split(first, block)
-            stripped = ([field.strip(' "') for field in row] for row in cells.to_pylist())
+            stripped = ([cell.strip(' "') for cell in row] for row in cells.to_pylist())
             rows += map(Row, lines.tolist(), stripped)
             if len(rows) > 1:
                 break

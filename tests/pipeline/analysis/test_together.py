@@ -12,7 +12,7 @@ from promotree.pipeline.analysis import graph
 from promotree.pipeline.analysis.atlas.atlas_file import atlas_from_json, atlas_to_json
 from promotree.pipeline.analysis.prepared import Lines
 from promotree.pipeline.analysis.together.members import Member, common_scale
-from promotree.pipeline.analysis.together.spread import Spread
+from promotree.pipeline.analysis.together.spread import BATCH, Spread
 from promotree.pipeline.cluster.connect import connect
 from tests.pipeline.analysis.datasets import dataset
 from tests.simulated_lines import MARKS, simulated_lines
@@ -234,8 +234,9 @@ def test_genes_that_the_studys_folds_leave_out_are_in_the_atlas(client, lines):
 
 def test_values_are_made_again_when_their_worker_dies():
     with connect(workers=2) as client:
-        squares = Spread.of(client, list("1234"), int).map(pow, 2)
-        assert squares.sum(abs) == 30
+        numbers = range(3 * BATCH + 1)
+        squares = Spread.of(client, list(map(str, numbers)), int).map(pow, 2)
+        assert squares.sum(abs) == sum(number**2 for number in numbers)
         [worker, *_] = client.who_has([squares.hold("1")])[squares.hold("1").key]
         os.kill(client.run(os.getpid, workers=[worker])[worker], 9)
-        assert list(squares.each(abs)) == [1, 4, 9, 16]
+        assert list(squares.each(abs)) == [number**2 for number in numbers]
