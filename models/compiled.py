@@ -15,14 +15,17 @@ R = TypeVar("R")
 signed = cast("Callable[[Any], int]", np.int64)
 """Compiled, `int` leaves a number unsigned, and its sum with a signed one may be a float."""
 
+_SCALARS = int, float
 _loaders: list[Callable[[], object]] = []
 
 
 def compiled(*types: type, reorder: bool = False) -> Callable[[Callable[P, R]], Callable[P, R]]:
-    """For a function of `int`s and of flat arrays of these NumPy types, to which it never writes.
+    """For a function of `int`s, `float`s and flat arrays of NumPy types, to which it never writes.
 
     With one signature, an argument of another type is converted, and nothing is compiled twice.
-    Indices are not checked, except in the tests. `reorder` lets a sum be taken in any order.
+    It may read only its own file's constants, as the cache would miss a change to another's.
+    Indices are not checked, except in the tests; unsigned ones are quicker, as they cannot count
+    from the end. `reorder` lets the processor choose how sums are rounded, as BLAS does.
     """
 
     def decorate(function: Callable[P, R]) -> Callable[P, R]:
@@ -31,7 +34,8 @@ def compiled(*types: type, reorder: bool = False) -> Callable[[Callable[P, R]], 
         @wraps(function)
         def call(*given: P.args, **_: P.kwargs) -> R:
             pairs = zip(given, types, strict=True)
-            result: R = load()(*(a if t is int else np.ascontiguousarray(a, t) for a, t in pairs))
+            plain = (a if t in _SCALARS else np.ascontiguousarray(a, t) for a, t in pairs)
+            result: R = load()(*plain)
             return result
 
         return call
@@ -48,9 +52,10 @@ def load_all() -> None:
 def _compile(function: Callable[..., Any], types: tuple[type, ...], reorder: bool) -> Any:
     import numba
 
+    kinds = ((t, numba.from_dtype(np.dtype(t))) for t in types)
     signature = tuple(
-        numba.int64 if t is int else numba.types.Array(numba.from_dtype(t), 1, "C", readonly=True)
-        for t in types
+        kind if t in _SCALARS else numba.types.Array(kind, 1, "C", readonly=True)
+        for t, kind in kinds
     )
     options: dict[str, Any] = {"nogil": True, "fastmath": reorder and {"reassoc", "contract"}}
     try:

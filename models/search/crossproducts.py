@@ -76,9 +76,10 @@ class Design:
         return np.flatnonzero(np.r_[True, used, [True] * self.responses])
 
     def products(self, rows: Indices) -> Floats:
-        """The cross-products of some of the genes.
+        """The cross-products of some of the genes, which must not be written to.
 
-        A search comes back to the same genes in other orders, and knows them by their tags' sum.
+        A search comes back to the same genes in other orders. Each gene has a random tag of 64
+        bits, so their sum tells one set from another.
         """
         key = int(self._tags.take(rows).sum())
         if (products := self._recent.get(key)) is None:

@@ -35,12 +35,13 @@ class Leaf:
         distinct[0] = distinct[-1] = True
         blocks = block_products(self.Z, order, sizes[distinct], self.products)
         scored, missing = blocks[:-1].ravel(), blocks[-1].ravel()
-        costs = np.zeros((2, len(blocks) - 1))
-        for own, low in zip(costs, (0 * missing, missing)[: 1 + bool(sizes[-1])], strict=False):
+        lows = [0 * missing, missing] if sizes[-1] else [missing]
+        costs = np.zeros((len(lows), len(blocks) - 1))
+        for own, low in zip(costs, lows, strict=True):
             for side in self.sides:
-                start = self.products.ravel() - low if side else low
-                own += _running_errors(start, scored, 1 - 2 * side, terms, least)
-        return costs[[0, int(sizes[-1] > 0)]][:, distinct[:-1].cumsum() - 1]
+                start, sign = (self.products.ravel() - low, -1) if side else (low, 1)
+                own += _running_errors(start, scored, sign, terms, least, RIDGE)
+        return costs[[0, -1]][:, distinct[:-1].cumsum() - 1]
 
 
 @lru_cache(2 * CUTS)
@@ -49,8 +50,10 @@ def _bins(cuts: tuple[int, ...]) -> NDArray[np.uint8]:
     return np.append(np.searchsorted(cuts, np.arange(CUTS + 1)), len(cuts) + 1).astype(np.uint8)
 
 
-@compiled(np.float64, np.float64, int, int, int, reorder=True)
-def _running_errors(start: Floats, blocks: Floats, sign: int, terms: int, least: int) -> Floats:
+@compiled(np.float64, np.float64, int, int, int, float, reorder=True)
+def _running_errors(
+    start: Floats, blocks: Floats, sign: int, terms: int, least: int, ridge: float
+) -> Floats:
     """The cost of some cross-products as each block's are added to them, or taken off."""
     size = round(len(start) ** 0.5)
     products, factor = start.copy(), np.empty((size, size))
@@ -70,7 +73,9 @@ def _running_errors(start: Floats, blocks: Floats, sign: int, terms: int, least:
                 for earlier in range(column):
                     left -= factor[row, earlier] * factor[column, earlier]
                 if row == column:
-                    pivot, scale = left, 1 / np.sqrt(left + RIDGE)
+                    if left + ridge <= 0:
+                        raise ValueError("the cross-products are not positive definite")
+                    pivot, scale = left, 1 / np.sqrt(left + ridge)
                 factor[row, column] = left * scale
         costs[number] *= pivot / (genes - terms)
     return costs

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import count
 from typing import Any, Self
 
 import numpy as np
@@ -66,7 +65,8 @@ def spline_columns(splines: Sequence[Spline], X: Floats) -> csr_array:
     """
     values = np.ones((1 + 2 * len(splines), len(X)))
     columns, slices = np.zeros(values.shape, np.int32), spline_slices(splines)
-    for row, spline, own, scores in zip(count(1, 2), splines, slices, X.T):
+    rows = range(1, len(values), 2)
+    for row, spline, own, scores in zip(rows, splines, slices, X.T, strict=True):
         absent, knots = np.isnan(scores), np.arange(len(spline.knots))
         place = np.interp(np.where(absent, -np.inf, scores), spline.knots, knots)
         below = place.astype(np.int32)
@@ -94,6 +94,7 @@ def weighted_products(columns: csr_array, weights: Floats) -> Floats:
 def _lower_products(
     starts: NDArray[Any], columns: NDArray[Any], values: Floats, weights: Floats, width: int
 ) -> Floats:
+    """The lower triangle, from compressed rows whose columns ascend."""
     products = np.zeros((width, width))
     for gene in range(len(weights)):
         for entry in range(starts[gene], starts[gene + 1]):

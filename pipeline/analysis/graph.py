@@ -84,6 +84,7 @@ def _in_turn(
 ) -> Iterator[tuple[Prepared, list[Any]]]:
     """The cell lines in order, with just enough of them under way to keep the workers busy."""
     running: deque[tuple[Prepared, list[Any]]] = deque()
+    # Each line takes two priorities, and goes before the later lines so that it can be written.
     for prepared, priority in zip(lines, itertools.count(0, -2)):
         settled = together.settled(prepared.sets[0][0].cell_line)
         tasks = line_tasks(prepared.line, prepared.sets, settled, priority)

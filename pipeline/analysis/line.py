@@ -52,7 +52,7 @@ def line_tasks(
 
     `together` has, for each set whose tree is shared, the fit of all genes and those of the folds.
     The first task gives the LineResult. The others are its slow steps, by which to show progress.
-    Trees take longest, so they rank just above the line's `priority`: begun late, one ends alone.
+    Trees rank just above the line's `priority`: begun last, one would leave other workers idle.
     """
     folds: list[dict[str, list[Delayed]]] = []
     fits, urgent = [], partial(annotate, priority=priority + 1)

@@ -78,7 +78,10 @@ def weighted_sums(
     before: Floats,
     origin: Bases,
 ) -> Floats:
-    """The same, where `before[k]` is the weight of all the bases before the gene's `origin + k`."""
+    """For each gene, its runs' values times the weight of their bases from `low` to `high`.
+
+    `before[k]` is the weight of all the bases before the gene's `origin + k`.
+    """
     sums = np.zeros(len(first))
     for gene in range(len(first)):
         total = 0.0

@@ -24,7 +24,7 @@ from promotree.pipeline.analysis.atlas.common import Common
 from promotree.pipeline.analysis.fitting import Scaled, Settled, fit_model, fit_scale, scaled
 from promotree.pipeline.analysis.fold_map import FoldMap, known_chromosomes
 from promotree.pipeline.analysis.together.members import Member
-from promotree.pipeline.analysis.together.spread import Spread
+from promotree.pipeline.analysis.together.spread import BATCH, Spread
 from promotree.pipeline.analysis.training import Training
 from promotree.pipeline.study.recipe import Recipe
 
@@ -85,6 +85,7 @@ def _learn(lines: Spread[_Line], folds: FoldMap, absolute: Sequence[bool]) -> li
     regrown = [2 * REPEATS, *[REPEATS] * folds.settings.folds]
     parts = lines.share(list(_parts(folds, [HALVES, *regrown[1:]])))
     sums = lines.map(_sums, parts, _halves_of_lines(lines.names, folds.settings.seed))
+    sums = replace(sums, fetched=BATCH)
 
     def mean(function: Callable[[LineSums, Any], Floats], argument: Any) -> Floats:
         return sums.sum(function, argument) / len(sums.names)

@@ -17,6 +17,7 @@ from promotree.pipeline.analysis.training import MIN_GENES
 # gene in all the other lines, but by weights that its whole group had no part in.
 GROUPS = 8
 CALIBRATING = 8  # lines whose errors give the intervals
+ROOM = 100e6  # bytes on each worker for the totals of the groups that are under way
 
 
 class LeftOut(NamedTuple):
@@ -40,18 +41,21 @@ def fit_predictors(*sets: tuple[Spread[Floats], Floats]) -> Iterator[Predictor]:
 
 def leave_out(lines: Spread[Floats], total: Floats) -> Iterator[tuple[str, LeftOut]]:
     """Nothing of a line's expression reaches its predictions."""
-    shared, count = lines.share(total), min(GROUPS, len(lines.names))
-    groups = [lines.only(lines.names[first::GROUPS]) for first in range(count)]
-    rests = [
-        (lines.only([n for n in lines.names if n not in group.names]), total - group.sum(totals))
-        for group in groups
-    ]
-    tests = [
-        group.each(_test, predictor, shared, True)
-        for group, predictor in zip(groups, fit_predictors(*rests), strict=True)
-    ]
-    for group, tested in zip(groups, tests, strict=True):
-        yield from zip(group.names, tested, strict=True)
+    groups = [lines.only(lines.names[first::GROUPS]) for first in range(GROUPS)][: len(lines.names)]
+    shared, at_once = lines.share(total), max(1, int(ROOM / total.nbytes))
+    for first in range(0, len(groups), at_once):
+        some = groups[first : first + at_once]
+        predictors = fit_predictors(*(_without(group, lines, total) for group in some))
+        pairs = zip(some, predictors, strict=True)
+        tests = [group.each(_test, predictor, shared, True) for group, predictor in pairs]
+        for group, tested in zip(some, tests, strict=True):
+            yield from zip(group.names, tested, strict=True)
+
+
+def _without(
+    group: Spread[Floats], lines: Spread[Floats], total: Floats
+) -> tuple[Spread[Floats], Floats]:
+    return lines.only([n for n in lines.names if n not in group.names]), total - group.sum(totals)
 
 
 def try_on(lines: Spread[Floats], predictor: Predictor, total: Floats) -> Iterator[LeftOut]:

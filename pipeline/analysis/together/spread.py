@@ -16,7 +16,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 ATTEMPTS = 5
-BATCH = 12  # lines that are asked in one message, and whose answers are here at once
+BATCH = 12  # lines that are asked in one message
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,8 @@ class Spread(Generic[T]):
     client: Client
     names: Sequence[str]
     make: Callable[[str], "Future[T]"]
+    fetched: int = 1
+    """How many answers are brought here at once. More are quicker, if they are small."""
     _held: dict[str, "Future[T]"] = field(default_factory=dict)
 
     @classmethod
@@ -52,7 +54,7 @@ class Spread(Generic[T]):
         return Spread(self.client, self.names, lambda name: self._submit([name], packed)[0])
 
     def each(self, function: Callable[..., R], *arguments: object) -> Iterator[R]:
-        """The same, brought here in order. Just enough to keep the workers busy starts at once."""
+        """The same, brought here in order. The first lines start on the call, not when read."""
         packed, ahead = _packed(function, *arguments), 1
         if len(self.names) > BATCH:
             ahead = 2 + 2 * sum(self.client.nthreads().values()) // BATCH
@@ -62,9 +64,11 @@ class Spread(Generic[T]):
 
         def results() -> Iterator[R]:
             while running:
-                found = self._gather(*running.popleft(), packed)
+                names, tasks = running.popleft()
+                for first in range(0, len(names), self.fetched):
+                    some = slice(first, first + self.fetched)
+                    yield from self._gather(names[some], tasks[some], packed)
                 running.extend(islice(started, 1))
-                yield from found
 
         return results()
 

@@ -139,9 +139,9 @@ class Head:
     path: Path
     text: str
     """As they stand, `track`, `browser` and `#` lines too."""
-    header: list[str] | None = field(compare=False)
+    header: list[str] | None = field(hash=False)
     """A first row without any number."""
-    rows: list[Row] = field(compare=False)
+    rows: list[Row] = field(hash=False)
 
     @classmethod
     def read(cls, path: Path) -> Self:

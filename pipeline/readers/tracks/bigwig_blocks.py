@@ -30,8 +30,7 @@ _HEADER = np.dtype(
 )
 _HEADER_WORDS = _HEADER.itemsize // 4
 _BEDGRAPH, _VARIABLE_STEP, _FIXED_STEP = 1, 2, 3
-# Enough to spread the cost of a call, and little enough to stay in the processor's cache.
-_BATCH_BYTES = 8 << 20
+_BATCH_BYTES = 8 << 20  # enough to spread the cost of the calls around a batch
 _SOUND, _DISORDERED, _PAST_THE_END, _OUT_OF_BOUNDS = range(4)
 _FAULTS = {
     _DISORDERED: "runs on {} overlap or are out of order",
@@ -105,7 +104,6 @@ def _runs(
         step, span = signed(words[at + 3]), signed(words[at + 4])
         kind, at = types[section], at + _HEADER_WORDS
         for run in range(counts[section]):
-            # An unsigned index is quicker, as it cannot count from the end.
             start = first + run * step if kind == _FIXED_STEP else signed(words[np.uintp(at)])
             end = signed(words[np.uintp(at + 1)]) if kind == _BEDGRAPH else start + span
             at += 4 - kind

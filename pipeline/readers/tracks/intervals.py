@@ -109,6 +109,7 @@ def strongest(peaks: Rows) -> Rows:
     """Give each base to the strongest peak over it. A summit that goes to another is dropped.
 
     Callers repeat a peak for each summit, and nest one in another: all rest on the same reads.
+    Every peak has at least one base.
     """
     start, end, summit, value = (peaks[name] for name in ("start", "end", "summit", "value"))
     if (start[1:] >= end[:-1]).all():

@@ -1,6 +1,7 @@
 """Several cell lines on a real cluster: shared classes, the atlas, switches and quality."""
 
 import os
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -232,11 +233,15 @@ def test_genes_that_the_studys_folds_leave_out_are_in_the_atlas(client, lines):
     assert common_scale(members, prepared.folds.folds.fold >= 0).genes.all()
 
 
-def test_values_are_made_again_when_their_worker_dies():
+@pytest.mark.parametrize("fetched", [1, BATCH])
+def test_values_are_made_again_when_their_worker_dies(fetched):
     with connect(workers=2) as client:
         numbers = range(3 * BATCH + 1)
         squares = Spread.of(client, list(map(str, numbers)), int).map(pow, 2)
         assert squares.sum(abs) == sum(number**2 for number in numbers)
+        under_way = replace(squares, fetched=fetched).each(abs)
+        assert next(under_way) == 0
         [worker, *_] = client.who_has([squares.hold("1")])[squares.hold("1").key]
         os.kill(client.run(os.getpid, workers=[worker])[worker], 9)
+        assert list(under_way) == [number**2 for number in numbers[1:]]
         assert list(squares.each(abs)) == [number**2 for number in numbers]
