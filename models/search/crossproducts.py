@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
+from scipy.linalg.blas import dsyrk
 from scipy.linalg.lapack import dpotrf
 
 from promotree.models.nodes import Equation, Floats, Indices
@@ -181,6 +182,29 @@ def squared_error(products: Floats, ridge: float) -> Floats:
     return _factor_ends(products, np.full(products.shape[-1], ridge), 1)[..., -1, -1] ** 2 - ridge
 
 
+def side_errors(
+    Z: Floats, rows: Indices, cuts: Indices, whole: Floats, sides: Sequence[int], ridge: float
+) -> Floats:
+    """`squared_error` of some of the `side_products`, (2, cuts), and 0 for the other side."""
+    errors = np.zeros((2, len(cuts)))
+    if len(whole) < 2 * WIDE:
+        products = side_products(Z, rows, cuts, whole)
+        errors[sides] = [squared_error(products[side], ridge) for side in sides]
+        return errors
+    # A stack of wide ones outgrows the cache. So one sum runs from each end to the largest block.
+    blocks, padding = np.split(rows, cuts), ridge * np.eye(len(whole), order="F")
+    largest, both = max(range(len(blocks)), key=lambda n: len(blocks[n])), whole.T + 2 * padding
+    for end, places in enumerate((range(largest), range(len(cuts) - 1, largest - 1, -1))):
+        running = padding.copy("F")
+        for cut in places:
+            if len(block := Z.take(blocks[cut + end], axis=0)):
+                running = dsyrk(1, block.T, 1, running, lower=True, overwrite_c=True)
+            for side in sides:
+                own = running.copy("F") if side == end else both - running
+                errors[side, cut] = _factor(own)[-1, -1] ** 2 - ridge
+    return errors
+
+
 def _factor_ends(products: Floats, padding: Floats, rows: int) -> Floats:
     """The last rows of each one's Cholesky factor, once its diagonal is padded."""
     if (size := len(padding)) < 2 * WIDE:
@@ -189,11 +213,16 @@ def _factor_ends(products: Floats, padding: Floats, rows: int) -> Floats:
     for place in np.ndindex(products.shape[:-2]):
         padded = products[place].copy()
         padded.flat[:: size + 1] += padding
-        factor, failed = dpotrf(padded.T, lower=True, clean=False, overwrite_a=True)
-        if failed:
-            raise np.linalg.LinAlgError("Matrix is not positive definite")
-        ends[place] = np.tril(factor[-rows:], size - rows)
+        ends[place] = np.tril(_factor(padded.T)[-rows:], size - rows)
     return ends
+
+
+def _factor(matrix: Floats) -> Floats:
+    """Overwrite the lower triangle of a column-major matrix with its Cholesky factor."""
+    factor, failed = dpotrf(matrix, lower=True, clean=False, overwrite_a=True)
+    if failed:
+        raise np.linalg.LinAlgError("Matrix is not positive definite")
+    return np.asarray(factor)
 
 
 def fit_sums(products: Floats, responses: int, genes: int) -> Floats:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from promotree.models.nodes import Floats, Indices, Split
-from promotree.models.search.crossproducts import Design, side_products, squared_error
+from promotree.models.search.crossproducts import Design, side_errors
 from promotree.models.search.splits import Ordering, Shape, leaf_places
 
 GRID = 16  # cuts tried at first, evenly spaced among the candidates
@@ -52,13 +52,13 @@ class Profile:
             # Each leaf's genes, their cross-products, and the sides from which it gets them.
             if low or high:
                 self._leaves = [
-                    (places, design.products(ordering.rows[places]), slice(side, side + 1))
+                    (places, design.products(ordering.rows[places]), [side])
                     for side, leaves in enumerate(sides)
                     for places in leaves
                 ]
             else:
                 whole = design.products(ordering.rows) if whole is None else whole
-                self._leaves = [(sides[0][0], whole, slice(2))]
+                self._leaves = [(sides[0][0], whole, [0, 1])]
             self._try(np.unique(np.arange(GRID + 1) * (len(self._cuts) - 1) // GRID))
 
     @property
@@ -108,8 +108,7 @@ class Profile:
         errors = np.zeros((2, len(cuts)))
         for places, whole, sides in self._leaves:
             rows, own = self.ordering.rows.take(places), places.searchsorted(cuts)
-            products = side_products(self._Z, rows, own, whole)[sides]
-            errors[sides] += [squared_error(side, RIDGE) for side in products]
+            errors += side_errors(self._Z, rows, own, whole, sides, RIDGE)
         return errors
 
 

@@ -86,14 +86,15 @@ class _Search:
         # The terms, the gaps, the terms' derivatives by centre and by log width, and the response.
         self.Z = np.vstack([self.scores, gaps.T, self.scores, self.scores, y])
         widths = np.array([normalising_width(column) for column in scores.T])
+        self.xx = np.empty((0, 0))  # the terms' cross-products, at the bends last evaluated
         self.expected = np.array([np.zeros(len(widths)), np.log(widths)])
         self.precision = np.r_[widths, np.ones(len(widths))] ** -2 / (PRIOR**2 * len(y))
 
     def run(self) -> Floats:
         """The centres and log widths, (2, features)."""
         best = self.expected
-        least, curvature, downhill = self._evaluate(best)
-        damping = 1e-4
+        least, slopes, downhill = self._evaluate(best)
+        damping, curvature = 1e-4, self._curvature(slopes)
         for _ in range(MAX_STEPS):
             step = np.linalg.solve(curvature + damping * np.eye(best.size), downhill)
             trial = best + step.reshape(best.shape)
@@ -102,11 +103,12 @@ class _Search:
                 break
             damping *= 0.3 if cost < least else 10
             if cost < least:
-                best, least, (curvature, downhill) = trial, cost, local
+                best, least, (slopes, downhill) = trial, cost, local
+                curvature = self._curvature(slopes)
         return best
 
     def _evaluate(self, bends: Floats) -> tuple[float, Floats, Floats]:
-        """The log of the penalised error at some bends, with its curvature and its way down."""
+        """The log of the penalised error at some bends, the scaled slopes, and the way down."""
         (count, genes), Z = self.scores.shape, self.Z
         fixed = len(Z) - 2 * count - 1
         for row, (centre, width) in enumerate(zip(bends[0], np.exp(bends[1]), strict=True)):
@@ -118,14 +120,22 @@ class _Search:
             else:
                 Z[fixed + row] = Z[fixed + count + row] = 0
         Z -= Z.mean(axis=1, keepdims=True)
-        products = Z @ Z.T
-        xx, xz = products[:fixed, :fixed], products[:fixed, fixed:]
-        weights = np.linalg.solve(xx + RIDGE * np.diag(np.diag(xx) + RIDGE * genes), xz)
-        left = products[fixed:, fixed:] - xz.T @ weights
-        error = max(left[-1, -1], RIDGE * products[-1, -1])
-        slopes, strayed = np.tile(weights[:count, -1], 2), (bends - self.expected).ravel()
+        terms, y = Z[:fixed], Z[-1]
+        xx = terms @ terms.T
+        self.xx = xx + RIDGE * np.diag(np.diag(xx) + RIDGE * genes)
+        weights = np.linalg.solve(self.xx, terms @ y)
+        residual = y - weights @ terms
+        error = max(residual @ y, RIDGE * (y @ y))
+        slopes, strayed = np.tile(weights[:count], 2), (bends - self.expected).ravel()
         return (
             float(np.log(error) + self.precision @ strayed**2),
-            left[:-1, :-1] * np.outer(slopes, slopes) / error + np.diag(self.precision),
-            slopes * left[:-1, -1] / error - self.precision * strayed,
+            slopes / np.sqrt(error),
+            slopes * (Z[fixed:-1] @ residual) / error - self.precision * strayed,
         )
+
+    def _curvature(self, slopes: Floats) -> Floats:
+        """At the bends last evaluated. It is most of the work, so a failed trial goes without."""
+        terms, derivatives = self.Z[: len(self.xx)], self.Z[len(self.xx) : -1]
+        across = terms @ derivatives.T
+        left = derivatives @ derivatives.T - across.T @ np.linalg.solve(self.xx, across)
+        return np.asarray(left * np.outer(slopes, slopes) + np.diag(self.precision))

@@ -171,7 +171,12 @@ class Head:
 
     def column(self, index: int) -> list[str]:
         """A column of the rows that have the usual width."""
-        return [row.fields[index] for row in self.rows if len(row.fields) == self.width]
+        return list(self._columns[index])
+
+    @cached_property
+    def _columns(self) -> list[tuple[str, ...]]:
+        usual = (row.fields for row in self.rows if len(row.fields) == self.width)
+        return list(zip(*usual, strict=True))
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from promotree.models.search.crossproducts import Design, fit_sums, side_products, squared_error
+from promotree.models.search.crossproducts import Design, fit_sums, side_errors, side_products
 
 
 @pytest.mark.parametrize("terms", [3, 25, 45])
@@ -11,8 +11,10 @@ def test_each_side_has_the_fit_of_its_own_genes(terms):
     random = np.random.default_rng(terms)
     Z = np.c_[np.ones(900), random.normal(size=(900, terms))]
     rows, cuts = random.permutation(900)[:800], np.array([100, 100, 600, 700])
-    sides = np.array(side_products(Z, rows, cuts, Z[rows].T @ Z[rows]))
-    errors, sums = squared_error(sides, 1e-9), fit_sums(sides, 1, len(Z))
+    given = Z, rows, cuts, Z[rows].T @ Z[rows]
+    errors = side_errors(*given, [0, 1], 1e-9)
+    np.testing.assert_array_equal(side_errors(*given, [1], 1e-9), errors * [[0], [1]])
+    sums = fit_sums(np.array(side_products(*given)), 1, len(Z))
     for place, cut in enumerate(cuts):
         for side, own in enumerate((Z[rows[:cut]], Z[rows[cut:]])):
             fitted = own[:, :-1] @ np.linalg.lstsq(own[:, :-1], own[:, -1])[0]
