@@ -16,9 +16,10 @@ from promotree.pipeline.genome.tracks import Kind, Rows
 from promotree.pipeline.scoring.ranges import (
     Floats,
     Indices,
-    overlap_sums,
     pair_sums,
+    peak_sums,
     range_sums,
+    run_sums,
     weighted_sums,
 )
 from promotree.pipeline.scoring.windows import (
@@ -36,7 +37,7 @@ READS_PER_LIBRARY = 10_000_000
 def coverage_sum(runs: Rows, at: Windows, _: Scoring) -> Floats:
     """The sum of tags: the per-base values in the window. A gap is 0."""
     spans = *_overlapping(runs["start"], runs["end"], at), at.start, at.end
-    return overlap_sums(runs["start"], runs["end"], runs["value"], *spans)
+    return run_sums(runs["start"], runs["end"], runs["value"], *spans)
 
 
 def coverage_decay(runs: Rows, at: Windows, scoring: Scoring) -> Floats:
@@ -70,14 +71,8 @@ def one_read(_reads: Rows, at: Windows, _: Scoring) -> Floats:
 
 def peak_sum(peaks: Rows, at: Windows, _: Scoring) -> Floats:
     """Each peak's signalValue times its bases in the window."""
-
-    def mass(gene: Indices, peak: Indices) -> Floats:
-        start = np.maximum(peaks["start"][peak], at.start[gene])
-        bases = np.minimum(peaks["end"][peak], at.end[gene]) - start
-        masses: Floats = peaks["value"][peak] * bases.clip(0)
-        return masses
-
-    return pair_sums(mass, *_overlapping(peaks["start"], np.maximum.accumulate(peaks["end"]), at))
+    near = _overlapping(peaks["start"], np.maximum.accumulate(peaks["end"]), at)
+    return peak_sums(peaks["start"], peaks["end"], peaks["value"], *near, at.start, at.end)
 
 
 def peak_decay(peaks: Rows, at: Windows, scoring: Scoring) -> Floats:

@@ -18,7 +18,7 @@ Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
 _PAIRS_AT_ONCE = 1 << 20
-_RUNS_AND_WINDOWS = np.int32, np.int32, np.float32, np.intp, np.intp, np.int32, np.int32
+_WINDOWS = np.intp, np.intp, np.int32, np.int32
 
 
 def range_sums(values: NDArray[Any], first: Indices, last: Indices) -> Floats:
@@ -46,27 +46,31 @@ def pair_sums(term: Callable[[Indices, Indices], Floats], first: Indices, last: 
     return sums
 
 
-@compiled(*_RUNS_AND_WINDOWS)
-def overlap_sums(
+def _overlap_sums(
     start: Bases,
     end: Bases,
-    value: NDArray[np.float32],
+    value: NDArray[Any],
     first: Indices,
     last: Indices,
     low: Bases,
     high: Bases,
 ) -> Floats:
-    """For each gene, its runs' values times the number of their bases from `low` to `high`."""
+    """For each gene, its rows' values times the number of their bases from `low` to `high`."""
     sums = np.zeros(len(first))
     for gene in range(len(first)):
         total = 0.0
-        for run in range(first[gene], last[gene]):
-            total += value[run] * float(min(end[run], high[gene]) - max(start[run], low[gene]))
+        for row in range(first[gene], last[gene]):
+            bases = min(end[row], high[gene]) - max(start[row], low[gene])
+            total += value[row] * float(max(bases, 0))
         sums[gene] = total
     return sums
 
 
-@compiled(*_RUNS_AND_WINDOWS, np.float64, np.int32)
+run_sums = compiled(np.int32, np.int32, np.float32, *_WINDOWS)(_overlap_sums)
+peak_sums = compiled(np.int32, np.int32, np.float64, *_WINDOWS)(_overlap_sums)
+
+
+@compiled(np.int32, np.int32, np.float32, *_WINDOWS, np.float64, np.int32)
 def weighted_sums(
     start: Bases,
     end: Bases,
