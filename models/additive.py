@@ -21,7 +21,7 @@ SMOOTHING = (1e-2, 1e7)  # the least and greatest penalty, in genes: from free t
 SOFTNESS = (0.02, 2.0)  # of the floor, in standard deviations of expression
 MAX_STEPS = 25
 CONVERGED = 2e-5  # a gain in R2
-DAMPING = 1e-5  # of a step, in which collinear curves would otherwise run apart
+DAMPING = 1e-5  # of a step, as a share of each weight's own curvature
 TINY = 1e-9
 
 
@@ -36,7 +36,7 @@ class Floor(NamedTuple):
 
     def __call__(self, total: Floats) -> Floats:
         """Expression, from the sum of the curves."""
-        return self.level + self.softness * _softplus(self._height(total))
+        return self.level + self.softness * np.logaddexp(0, self._height(total))
 
     def slope(self, total: Floats) -> Floats:
         """The share of a small change in the sum that reaches expression."""
@@ -45,16 +45,11 @@ class Floor(NamedTuple):
     def gradient(self, total: Floats) -> Floats:
         """The derivatives by the level and by the log of the softness, (genes, 2)."""
         height, slope = self._height(total), self.slope(total)
-        softer = self.softness * (_softplus(height) - height * slope)
+        softer = self.softness * (np.logaddexp(0, height) - height * slope)
         return np.column_stack([1 - slope, softer])
 
     def _height(self, total: Floats) -> Floats:
         return (total - self.level) / self.softness
-
-
-def _softplus(values: Floats) -> Floats:
-    """log(1 + exp(x)), in a third of the time of np.logaddexp."""
-    return np.asarray(np.maximum(values, 0) + np.log(1 + np.exp(-np.abs(values))))
 
 
 @dataclass(frozen=True)
