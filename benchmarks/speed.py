@@ -76,7 +76,7 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     add("--tiny", action="store_true", help="use a fiftieth of the genome, and one round")
     add("--rounds", type=int, help="rounds of each comparison (3)")
     add("--tracks", type=int, help="bigWigs in a study (16)")
-    add("--folder", type=Path, default=Path(".bench"), help="keeps inputs (13 GB) and deepTools")
+    add("--folder", type=Path, default=Path(".bench"), help="keeps inputs (14 GB) and deepTools")
     add("--data", type=Path, help="the folder of public data (that of the tests)")
     add(
         "--python312",
