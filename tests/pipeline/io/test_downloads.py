@@ -3,10 +3,10 @@ import hashlib
 import random
 import subprocess
 import sys
-import time
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 from email.utils import formatdate
+from types import SimpleNamespace
 from urllib.parse import unquote
 
 import pytest
@@ -58,8 +58,9 @@ def test_passing_failures_are_retried(server):
 )
 def test_the_pause_that_a_server_asks_for_is_kept(server, monkeypatch, asked, expected):
     pauses = []
-    monkeypatch.setattr(time, "sleep", pauses.append)
-    monkeypatch.setattr(time, "time", lambda: 1_000_000)
+    # For urllib3 alone: a cluster in this process would wait decades on such a clock.
+    clock = SimpleNamespace(sleep=pauses.append, time=lambda: 1_000_000)
+    monkeypatch.setattr("urllib3.util.retry.time", clock)
     refusal = Answer(status=429, headers={"Retry-After": asked})
     assert download(server.serve("/a.bw", refusal, Answer(b"x"))) == b"x"
     assert pauses == expected
