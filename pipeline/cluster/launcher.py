@@ -23,6 +23,8 @@ WORKER_ENVIRONMENT = {
     "VECLIB_MAXIMUM_THREADS": "1",
     # A task's memory is not Dask's to free, so a worker paused for it would stay paused.
     "DASK_DISTRIBUTED__WORKER__MEMORY__PAUSE": "False",
+    # Before Python 3.11.9, sampling the threads' stacks can deadlock with the garbage collector.
+    "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False",
     # Dask hashes alike on all workers only if they share a seed.
     "PYTHONHASHSEED": "6640",
 }

@@ -21,12 +21,12 @@ from promotree.pipeline.io import scratch
 _SETTINGS = {
     # Local workers take this process's settings, in place of those in WORKER_ENVIRONMENT.
     "distributed.worker.memory.pause": False,
+    "distributed.worker.profile.enabled": False,
     # The host replaces a worker at once, unless it was killed too.
     "distributed.scheduler.no-workers-timeout": "60s",
     # By default, a worker may be idle for a second while another has two tasks.
     "distributed.scheduler.work-stealing-interval": "100ms",
     # There is no dashboard to feed.
-    "distributed.worker.profile.enabled": False,
     "distributed.admin.tick.interval": "500ms",
     "distributed.admin.system-monitor.gil.enabled": False,
     "distributed.scheduler.http.routes": [],
