@@ -5,6 +5,7 @@ Loading the first takes half a second, so none is loaded before a process needs 
 
 from collections.abc import Callable
 from functools import cache, wraps
+from types import FunctionType
 from typing import Any, ParamSpec, TypeVar, cast
 
 import numpy as np
@@ -58,6 +59,9 @@ def _compile(function: Callable[..., Any], types: tuple[type, ...], reorder: boo
         for t, kind in kinds
     )
     options: dict[str, Any] = {"nogil": True, "fastmath": reorder and {"reassoc", "contract"}}
+    # The cache is by name and has no lock, so two signatures of one name could swap their code.
+    function = FunctionType(function.__code__, function.__globals__)
+    function.__qualname__ += "_" + "".join(np.dtype(t).char for t in types)
     try:
         return numba.njit(signature, cache=True, **options)(function)
     except Exception:  # The cache cannot be written, or is damaged. Any other fault comes again.

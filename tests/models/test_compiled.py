@@ -18,6 +18,13 @@ def test_arguments_are_converted_to_the_one_signature():
     assert [summed(v, 1) for v in (fixed, fixed[::2], fixed.astype(">i8"))] == [15, 6, 15]
 
 
+def test_each_signature_has_a_cache_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    for kind in (np.float32, np.float64):
+        assert compiled(kind, int)(total)(np.arange(4), 2) == 5
+    assert len(list(tmp_path.rglob("*.nbi"))) == 2
+
+
 def test_a_loop_is_compiled_where_nothing_can_be_cached():
     scope = {}
     exec("def first(values): return values[0]", scope)  # It has no file to keep a cache beside.
