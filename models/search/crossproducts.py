@@ -183,7 +183,7 @@ def squared_error(products: Floats, ridge: float) -> Floats:
 
 
 def side_errors(
-    Z: Floats, rows: Indices, cuts: Indices, whole: Floats, sides: Sequence[int], ridge: float
+    Z: Floats, rows: Indices, cuts: Indices, whole: Floats, sides: list[int], ridge: float
 ) -> Floats:
     """`squared_error` of some of the `side_products`, (2, cuts), and 0 for the other side."""
     errors = np.zeros((2, len(cuts)))

@@ -86,7 +86,7 @@ class _Search:
         # The terms, the gaps, the terms' derivatives by centre and by log width, and the response.
         self.Z = np.vstack([self.scores, gaps.T, self.scores, self.scores, y])
         widths = np.array([normalising_width(column) for column in scores.T])
-        self.xx = np.empty((0, 0))  # the terms' cross-products, at the bends last evaluated
+        self.ridged = np.empty((0, 0))  # the terms' cross-products and ridge, as last evaluated
         self.expected = np.array([np.zeros(len(widths)), np.log(widths)])
         self.precision = np.r_[widths, np.ones(len(widths))] ** -2 / (PRIOR**2 * len(y))
 
@@ -122,8 +122,8 @@ class _Search:
         Z -= Z.mean(axis=1, keepdims=True)
         terms, y = Z[:fixed], Z[-1]
         xx = terms @ terms.T
-        self.xx = xx + RIDGE * np.diag(np.diag(xx) + RIDGE * genes)
-        weights = np.linalg.solve(self.xx, terms @ y)
+        self.ridged = xx + RIDGE * np.diag(np.diag(xx) + RIDGE * genes)
+        weights = np.linalg.solve(self.ridged, terms @ y)
         residual = y - weights @ terms
         error = max(residual @ y, RIDGE * (y @ y))
         slopes, strayed = np.tile(weights[:count], 2), (bends - self.expected).ravel()
@@ -135,7 +135,7 @@ class _Search:
 
     def _curvature(self, slopes: Floats) -> Floats:
         """At the bends last evaluated. It is most of the work, so a failed trial goes without."""
-        terms, derivatives = self.Z[: len(self.xx)], self.Z[len(self.xx) : -1]
+        terms, derivatives = self.Z[: len(self.ridged)], self.Z[len(self.ridged) : -1]
         across = terms @ derivatives.T
-        left = derivatives @ derivatives.T - across.T @ np.linalg.solve(self.xx, across)
+        left = derivatives @ derivatives.T - across.T @ np.linalg.solve(self.ridged, across)
         return np.asarray(left * np.outer(slopes, slopes) + np.diag(self.precision))

@@ -88,9 +88,9 @@ def test_the_order_of_the_lines_changes_neither_their_tests_nor_their_tree(analy
     for name, mark in zip(lines, "ABAB", strict=True):  # two lines each for two trees
         lines[name]["expression"] *= np.where(lines[name][mark].rank() > 75, 300, 1)
     settings = {"tree": "exhaustive", "max_depth": 1, "classes": "shared", "trust": list(lines)}
-    first, second = (
-        analyse({f"L{n}": lines[f"L{n}"] for n in order}, **settings) for order in ("1234", "2134")
-    )
+    first = analyse(lines, **settings)
+    monkeypatch.setattr(left_out, "ROOM", 1)  # nor does testing the groups one at a time
+    second = analyse({f"L{n}": lines[f"L{n}"] for n in "2134"}, **settings)
     for table, column in (("atlas", "r2"), ("atlas", "covered"), ("nodes", "threshold")):
         pd.testing.assert_series_equal(
             *(of[table].sort_values("cell_line", kind="stable")[column] for of in (first, second))

@@ -290,7 +290,7 @@ def test_a_bigwig_in_roman_numerals_is_matched_in_any_number_of_parts(tmp_path):
     write_gtf(tmp_path / "genes.gtf", [(f"G{number}", number, 500, 900, "+") for number in names])
     study = write_study(tmp_path, [("L", "X", "x.bw")], genes="genes.gtf")
     with Client(
-        n_workers=3, threads_per_worker=1, processes=False, dashboard_address=None
+        n_workers=3, threads_per_worker=1, processes=False, memory_limit=0, dashboard_address=None
     ) as three:
         scores = promotree.score(study, tmp_path / "out", client=three).scores["score"]
     assert sorted(scores.to_numpy().ravel()) == [10, 90, 100]
